@@ -23,8 +23,9 @@ def checked(image: np.ndarray, name: str) -> np.ndarray:
     )
 
 
-def finite(image: np.ndarray) -> np.ndarray:
-    """The image with black in place of NaN and infinity."""
+def clean(image: np.ndarray, name: str) -> np.ndarray:
+    """As `checked`, with black in place of NaN and infinity."""
+    image = checked(image, name)
     if image.dtype.kind == "u" or np.isfinite(image).all():
         return image
     return np.nan_to_num(image, posinf=0, neginf=0)
@@ -96,13 +97,27 @@ def padded(image: np.ndarray, multiple: int) -> np.ndarray:
     return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REFLECT)
 
 
+def resized(image: np.ndarray, new: tuple[int, int]) -> np.ndarray:
+    """Averaged where it shrinks, and cubic where it grows."""
+    if new == size(image):
+        return image
+    method = cv2.INTER_AREA if new < size(image) else cv2.INTER_CUBIC
+    return cv2.resize(image, new, interpolation=method)
+
+
+def scaling(old: tuple[float, float], new: tuple[float, float]) -> np.ndarray:
+    """The 3 x 3 matrix that resizing applies to pixel centres."""
+    across, down = new[0] / old[0], new[1] / old[1]
+    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
+
+
 def shrink(image: np.ndarray, most_pixels: int) -> np.ndarray:
     """The image reduced to at most so many pixels; a smaller one is returned as it is."""
     scale = (most_pixels / (image.shape[0] * image.shape[1])) ** 0.5
     if scale >= 1:
         return image
     width, height = (max(int(side * scale), 1) for side in size(image))
-    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+    return resized(image, (width, height))
 
 
 def stretch(image: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ Named = tuple[str, np.ndarray]
 
 
 def _shown(image: np.ndarray) -> np.ndarray:
-    return pixels.to_depth(pixels.finite(image), np.uint8)
+    return pixels.to_depth(pixels.clean(image, "image"), np.uint8)
 
 
 def _image(image: np.ndarray, label: str, suffix: str = "jpeg") -> str:

@@ -35,6 +35,10 @@ class Options(batch.Options, _Sources):
     save_transform: str = option("", "Save the transform that is used, for a fixed rig.")
     fps: float = option(30.0, "Frames a second, for a video made from frame sequences.", least=0.1)
 
+    @functools.cached_property
+    def saved_transform(self) -> Transform:
+        return Transform.load(self.transform)
+
     def fuser(self, transform: Transform | None) -> Fuser:
         try:
             low, high = map(float, self.ir_range.split(",")) if self.ir_range else (0, 1)
@@ -45,7 +49,7 @@ class Options(batch.Options, _Sources):
 
 def _transform(flags: Options, pairs: Iterator[registration.Pair], name: str) -> Transform:
     if flags.transform:
-        return Transform.load(flags.transform)
+        return flags.saved_transform
     if flags.align:
         transform = registration.calibrate(pairs, name)
         if not transform.is_plain:
@@ -56,16 +60,13 @@ def _transform(flags: Options, pairs: Iterator[registration.Pair], name: str) ->
 
 
 def _section(
-    title: str, fuser: Fuser, ir: np.ndarray, visible: np.ndarray, fused: np.ndarray
+    title: str, flags: Options, transform: Transform, pair: registration.Pair, fused: np.ndarray
 ) -> str:
     from common import report
 
-    shown = thermal.picture(pixels.grey(ir))
-    sources = [
-        ("Infrared", fuser.transform.apply(shown) if fuser.transform else shown),
-        ("Visible", visible),
-    ]
-    return report.section(title, fuser.model.label, sources, fused, "ir")
+    ir = transform.apply(thermal.picture(pixels.grey(pair[0])))
+    label = runtime.load("mjgan", flags.model).label
+    return report.section(title, label, [("Infrared", ir), ("Visible", pair[1])], fused, "ir")
 
 
 def _fuse_files(flags: Options, ir_path: Path, visible_path: Path, output: Path) -> str:
@@ -75,13 +76,12 @@ def _fuse_files(flags: Options, ir_path: Path, visible_path: Path, output: Path)
             raise FusionError(f"{path}: has several pages; name a video as the output")
     ir, visible = parallel.ahead(images.read, [ir_path, visible_path])
     transform = _transform(flags, iter([(ir, visible)]), str(ir_path))
-    fuser = flags.fuser(transform)
-    fused = fuser(ir, visible, str(ir_path))
+    fused = flags.fuser(transform)(ir, visible, str(ir_path))
     images.write(output, fused, images.header(visible_path).tags)
     if flags.save_transform:
         transform.save(flags.save_transform)
     title = f"{ir_path.name} and {visible_path.name}"
-    return _section(title, fuser, ir, visible, fused) if flags.report else ""
+    return _section(title, flags, transform, (ir, visible), fused) if flags.report else ""
 
 
 def _fuse_video(flags: Options, footage: Footage) -> str:
@@ -92,7 +92,7 @@ def _fuse_video(flags: Options, footage: Footage) -> str:
     def fuse(pair: registration.Pair) -> np.ndarray:
         fused = fuser(*pair, flags.ir)
         if flags.report and not shown:
-            shown.append(_section(f"{flags.output}, first frame", fuser, *pair, fused))
+            shown.append(_section(f"{flags.output}, first frame", flags, transform, pair, fused))
         return fused
 
     # One frame at a time and in order, but beside the decoding and encoding of its neighbours.
@@ -123,7 +123,7 @@ def fuse(flags: Options, arguments: list[str]) -> None:
     if arguments or not (flags.ir and flags.visible and flags.output):
         raise FusionError("give --ir, --visible and --output; --help has examples")
     ir, visible, output = Path(flags.ir), Path(flags.visible), Path(flags.output)
-    label = flags.fuser(None).model.label
+    model = flags.fuser(None).model
     outputs = [output, *map(Path, filter(None, [flags.save_transform]))]
     inputs = [ir, visible, Path(flags.transform)]
     if output.suffix.lower() in video.WRITTEN:
@@ -131,7 +131,7 @@ def fuse(flags: Options, arguments: list[str]) -> None:
         flags.write_report([_fuse_video(flags, Footage(ir, visible))])
         print(output)
     elif ir.is_dir() and visible.is_dir():
-        batch.run(_jobs(flags), flags, None if runtime.load("mjgan", flags.model).is_plus else 1)
+        batch.run(_jobs(flags), flags, None if model.is_plus else 1)
     elif {ir.suffix.lower(), visible.suffix.lower()} & video.SUFFIXES:
         raise FusionError(f"{output}: a video's name must end in {' '.join(sorted(video.WRITTEN))}")
     else:
@@ -139,7 +139,7 @@ def fuse(flags: Options, arguments: list[str]) -> None:
         flags.check_single(outputs, inputs)
         flags.write_report([_fuse_files(flags, ir, visible, output)])
         print(output)
-    options.note(f"Fused by {label}.")
+    options.note(f"Fused by {model.label}.")
 
 
 def main() -> None:

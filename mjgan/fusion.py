@@ -37,12 +37,11 @@ class Fuser:
             raise FusionError(f"ir_range: {ir_range[0]} is not below {ir_range[1]}")
         self.model = runtime.load("mjgan", model)
         self.transform, self.ir_range = transform, ir_range
-        self._coverage = [transform.coverage()] if transform and not transform.is_plain else []
         self._held: dict[str, np.ndarray] = {}
 
     def __call__(self, ir: np.ndarray, visible: np.ndarray, name: str = "ir") -> np.ndarray:
         """The result has the visible frame's size, channels and depth. `name` is for messages."""
-        ir, visible = pixels.checked(ir, name), pixels.finite(pixels.checked(visible, "visible"))
+        ir, visible = pixels.checked(ir, name), pixels.clean(visible, "visible")
         transform = self.transform or Transform.plain(pixels.size(ir), pixels.size(visible), name)
         transform.check(ir, visible, name)
         ir = self._picture(thermal.grey(ir, visible, name))
@@ -52,18 +51,22 @@ class Fuser:
         if self.model.is_plus:
             tiling, source, fuse = PLUS_TILING, ir, self._plus(ir, grey, white)
         else:  # The paper's model needs its whole result before it can stretch any of it.
-            tiling, source, fuse = _PAINT_TILING, self._paper(ir, grey, white), lambda done, _: done
+            tiling, source, fuse = _PAINT_TILING, self._paper(ir, grey, white), None
 
-        def finish(
-            source: np.ndarray, grey: np.ndarray, visible: np.ndarray, *reach: np.ndarray
+        def paint(
+            source: np.ndarray,
+            grey: np.ndarray,
+            visible: np.ndarray,
+            coverage: np.ndarray | None = None,
         ) -> np.ndarray:
             luma = pixels.rescale(grey, 1 / white, np.float32, out=_scratch("luma", grey))
-            fused = fuse(source, luma)
-            for coverage in reach:
+            fused = fuse(source, luma) if fuse else source
+            if coverage is not None:
                 fused = luma + (fused - luma) * pixels.to_depth(coverage, np.float32)
             return colour.recolour(fused, visible, luma, white, _scratch)
 
-        return tiles.apply(finish, [source, grey, visible, *self._coverage], tiling, threads=None)
+        planes = [source, grey, visible] + ([] if transform.is_plain else [transform.coverage])
+        return tiles.apply(paint, planes, tiling, threads=None)
 
     def _steady(self, name: str, value: np.ndarray, reach: float = 1.0) -> np.ndarray:
         held = self._held.setdefault(name, value)

@@ -15,8 +15,9 @@ import numpy as np
 
 from common import metrics, pixels
 from common.errors import FusionError
+from common.pixels import scaling
 from mjgan import thermal
-from mjgan.transform import Size, Transform, same_shape, scaling
+from mjgan.transform import Size, Transform, same_shape
 
 WIDTHS = (160, 320, 640)  # The long side of the visible frame, at each stage.
 BLOCKS = 6  # Along each side.
@@ -39,11 +40,6 @@ def _directions(image: np.ndarray) -> np.ndarray:
     field = cv2.merge([(xx - yy) / scale, 2 * across * down / scale])
     # Long straight edges would match anywhere along a row; only what differs from nearby counts.
     return field - cv2.blur(field, (15, 15))
-
-
-def _resized(image: np.ndarray, size: Size) -> np.ndarray:
-    method = cv2.INTER_AREA if size[0] < image.shape[1] else cv2.INTER_CUBIC
-    return cv2.resize(image, size, interpolation=method)
 
 
 class Fit(NamedTuple):
@@ -79,13 +75,16 @@ class Evidence:
         surfaces = np.zeros((len(blocks), 2 * reach + 1, 2 * reach + 1), np.float32)
         for ir, visible in pairs:
             placed = cv2.warpAffine(
-                _resized(ir, small),
+                pixels.resized(ir, small),
                 warp,
                 canvas,
                 flags=cv2.INTER_CUBIC,
                 borderMode=cv2.BORDER_REPLICATE,
             )
-            moving, fixed = _directions(placed) * inside, _directions(_resized(visible, self.size))
+            moving, fixed = (
+                _directions(placed) * inside,
+                _directions(pixels.resized(visible, self.size)),
+            )
             for surface, ((left, right), (top, bottom)) in zip(surfaces, blocks, strict=True):
                 around = moving[top : bottom + 2 * reach, left : right + 2 * reach]
                 surface += cv2.matchTemplate(around, fixed[top:bottom, left:right], cv2.TM_CCORR)
@@ -159,7 +158,7 @@ def calibrate(frames: Iterable[Pair], name: str = "ir", cautious: bool = True) -
     """
     pairs, sizes = [], None
     for ir, visible in frames:
-        ir, visible = pixels.checked(ir, name), pixels.finite(pixels.checked(visible, "visible"))
+        ir, visible = pixels.checked(ir, name), pixels.clean(visible, "visible")
         sizes = sizes or Transform(np.eye(3), pixels.size(ir), pixels.size(visible))
         sizes.check(ir, visible, name)
         shown = thermal.picture(thermal.grey(ir, visible, name)), pixels.grey(visible)

@@ -1,5 +1,6 @@
 """Where an infrared frame lies in the visible one, and the file that keeps it for a fixed rig."""
 
+import functools
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +10,11 @@ import numpy as np
 
 from common import files, pixels
 from common.errors import FusionError
+from common.pixels import scaling
 
 FORMAT = 1
 Size = tuple[int, int]
 _FEATHER = 0.01  # Of the width: how gently the infrared frame ends, where it ends inside the view.
-
-
-def scaling(old: Size, new: Size) -> np.ndarray:
-    """The 3 x 3 matrix that `cv2.resize` applies to pixel centres."""
-    across, down = new[0] / old[0], new[1] / old[1]
-    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
 
 
 def same_shape(ir: Size, visible: Size) -> bool:
@@ -57,10 +53,7 @@ class Transform:
     def apply(self, ir: np.ndarray) -> np.ndarray:
         """The infrared frame on the visible frame's pixels, its rim repeated where it ends."""
         if self.is_plain:
-            if self.ir_size == self.visible_size:
-                return ir
-            method = cv2.INTER_AREA if self.ir_size > self.visible_size else cv2.INTER_CUBIC
-            return cv2.resize(ir, self.visible_size, interpolation=method)
+            return pixels.resized(ir, self.visible_size)
         return cv2.warpPerspective(
             ir,
             self.matrix,
@@ -69,6 +62,7 @@ class Transform:
             borderMode=cv2.BORDER_REPLICATE,
         )
 
+    @functools.cached_property
     def coverage(self) -> np.ndarray:
         """255 where the infrared frame reaches, fading to 0 where it does not."""
         inside = np.full(self.ir_size[::-1], 255, np.uint8)

@@ -71,7 +71,7 @@ def sketch(name: str, frame: np.ndarray) -> Sketch:
 
 def _at_zoom(matrix: np.ndarray, zoom: float) -> np.ndarray:
     """The same 3 x 3 warp, for images `zoom` times as large."""
-    change = np.array([[zoom, 0, (zoom - 1) / 2], [0, zoom, (zoom - 1) / 2], [0, 0, 1]])
+    change = pixels.scaling((1, 1), (zoom, zoom))
     return change @ matrix @ np.linalg.inv(change)
 
 

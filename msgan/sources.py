@@ -71,12 +71,11 @@ class Frames:
         self.videos = {path: video.Video(path) for path in paths if _is_video(path)}
         raws = [path for path in paths if _is_raw(path)]
         self.balance = raw.white_balance(raws[len(raws) // 2]) if raws else []
+        self.pages = {path: images.pages(path) for path in paths if path not in self.videos}
         self.owners = [path for path in paths for _ in range(self._count(path))]
 
     def _count(self, path: Path) -> int:
-        if path in self.videos:
-            return self.videos[path].count
-        return len(images.pages(path))
+        return self.videos[path].count if path in self.videos else len(self.pages[path])
 
     def __len__(self) -> int:
         return len(self.owners)
@@ -89,7 +88,7 @@ class Frames:
             elif _is_raw(path):
                 yield Frame(str(path), functools.partial(raw.develop, path, self.balance))
             else:
-                pages = images.pages(path)
+                pages = self.pages[path]
                 for page in pages:
                     name = f"{path}, page {page}" if len(pages) > 1 else str(path)
                     yield Frame(name, functools.partial(images.read, path, page))

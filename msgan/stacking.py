@@ -20,6 +20,9 @@ class Frame(NamedTuple):
     name: str
     read: Callable[[], np.ndarray]
 
+    def image(self) -> np.ndarray:
+        return pixels.clean(self.read(), self.name)
+
 
 class Stacked(NamedTuple):
     image: np.ndarray
@@ -30,7 +33,7 @@ def _each(work: Callable[[str, np.ndarray], Result], frames: Iterable[Frame]) ->
     """`work(name, pixels)` for each frame, a few at a time. The frames must make a stack."""
 
     def read(frame: Frame) -> tuple[str, np.ndarray, Result]:
-        image = pixels.finite(pixels.checked(frame.read(), frame.name))
+        image = frame.image()
         return frame.name, np.broadcast_to(0, image.shape), work(frame.name, image)
 
     shapes = []
@@ -62,8 +65,7 @@ class Stack:
         behind = None
         if any(placement.matrix is not None for placement in self.placements):
             index, frame = next(x for x in enumerate(self.frames) if x[0] == self.reference)
-            image = pixels.finite(pixels.checked(frame.read(), frame.name))
-            behind = alignment.exposed(image, self._placement(index).gain)
+            behind = alignment.exposed(frame.image(), self._placement(index).gain)
         for index, image in enumerate(_each(lambda _, image: image, self.frames)):
             yield alignment.placed(image, self._placement(index), behind)
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 import mjgan
 from common import datasets, pixels
 from common.errors import FusionError
+from common.pixels import scaling
 from experiments import drawings, registration
 from mjgan import points
 from mjgan.registration import mean_distance
-from mjgan.transform import scaling
 from tests.support import gap, need_data
 
 SIZE = 320, 240
