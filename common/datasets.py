@@ -87,15 +87,16 @@ def _from_folder(folder: Path, roles: Sequence[str]) -> list[Sample]:
     for role in roles:
         names = _FOLDER_NAMES.get(role, (role,))
         subfolder = next((folder / name for name in names if (folder / name).is_dir()), None)
-        if subfolder is None:
+        if subfolder is None and role not in ("image", "mask"):
             raise FusionError(f"{folder}: has no {names[0]}/ folder")
-        found[role] = files.by_stem(files.listing(subfolder, images.SUFFIXES))
+        if subfolder or role == "image":  # Photographs need neither masks nor a subfolder.
+            found[role] = files.by_stem(files.listing(subfolder or folder, images.SUFFIXES))
     for paths in found.values():
         for stem, path in paths.items():
-            if missing := [role for role in roles if stem not in found[role]]:
+            if missing := [role for role in found if stem not in found[role]]:
                 raise FusionError(f"{path}: has no partner among the {missing[0]} images")
     return [
-        Sample(stem, stem, {role: found[role][stem] for role in roles}) for stem in found[roles[0]]
+        Sample(stem, stem, {role: found[role][stem] for role in found}) for stem in found[roles[0]]
     ]
 
 
@@ -107,7 +108,7 @@ def load(name: str, split: str, roles: Sequence[str]) -> list[Sample]:
         samples = _from_folder(Path(name), roles)
     else:
         raise FusionError(f"{name}: is neither a folder nor one of {', '.join(manifest())}")
-    if not samples or not samples[0].paths.keys() >= set(roles):
+    if not samples or not samples[0].paths.keys() >= set(roles) - {"mask"}:
         raise FusionError(f"{name}: has no {split} samples with {' and '.join(roles)} images")
     return samples
 

@@ -78,6 +78,12 @@ def atomic(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def sweep(folder: Path) -> None:
+    """Removes the drafts that a killed process left."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 8}.*"):
+        draft.unlink()
+
+
 def check_room(path: Path, size: int = 0) -> None:
     """Raises the system's own error unless the file could grow by more than `size` bytes."""
     with path.open("ab") as file:

@@ -11,7 +11,16 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def processor() -> str:
+def _about_processor(field: str) -> str:
     info = Path("/proc/cpuinfo")
-    found = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
-    return f"{found[1] if found else platform.machine()}, {cores()} core{'s' * (cores() > 1)}"
+    found = re.search(rf"^{field}\s*: (.+)", info.read_text(), re.M) if info.exists() else None
+    return found[1] if found else ""
+
+
+def processor() -> str:
+    name = _about_processor("model name") or platform.machine()
+    return f"{name}, {cores()} core{'s' * (cores() > 1)}"
+
+
+def has_bfloat16() -> bool:
+    return "avx512_bf16" in _about_processor("flags").split()

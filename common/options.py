@@ -5,7 +5,7 @@ import dataclasses
 import os
 import sys
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -74,12 +74,21 @@ def parse(kind: type[Options], arguments: Sequence[str]) -> tuple[Options, list[
         positional = values(["", *arguments])[1:]
     except flags.Error as error:
         raise FusionError(str(error)) from error
-    return restore(kind, {field.name: values[field.name].value for field in fields}), positional
+    found = {field.name: values[field.name].value for field in fields}
+    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in found.items()}), positional
 
 
-def restore(kind: type[Options], saved: dict[str, Any]) -> Options:
-    """Options from plain values, as JSON holds them. Those not given take their defaults."""
-    return kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in saved.items()})
+def as_flags(values: Mapping[str, Any]) -> list[str]:
+    """Values as they would be typed."""
+
+    def flag(name: str, value: Any) -> str:
+        if isinstance(value, bool):
+            return f"--{name}" if value else f"--no{name}"
+        if isinstance(value, tuple | list):
+            value = flags.CsvListSerializer(",").serialize(list(value))
+        return f"--{name}={value}"
+
+    return [flag(name, value) for name, value in values.items()]
 
 
 @contextlib.contextmanager

@@ -13,8 +13,8 @@ from common.errors import FusionError
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 
-def providers() -> list[str]:
-    return [_CUDA, _CPU] if _CUDA in ort.get_available_providers() else [_CPU]
+def on_gpu() -> bool:
+    return _CUDA in ort.get_available_providers()
 
 
 class Graph:
@@ -28,10 +28,11 @@ class Graph:
         settings.add_session_config_entry("session.force_spinning_stop", "1")
         # Planning memory for each new shape would hold a block for every size of tile.
         settings.enable_mem_pattern = False
-        if _CUDA in providers():
+        if on_gpu():
             ort.preload_dlls()  # Finds CUDA where pip put it.
+        providers = [_CUDA, _CPU] if on_gpu() else [_CPU]
         try:
-            self.session = ort.InferenceSession(path.read_bytes(), settings, providers())
+            self.session = ort.InferenceSession(path.read_bytes(), settings, providers)
         except Exception as error:  # ONNX Runtime's errors have no common base.
             raise FusionError(f"{path}: is not a usable ONNX graph") from error
         self.names = [source.name for source in self.session.get_inputs()]

@@ -4,19 +4,31 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
-from common import datasets, metrics, patches
+from common import datasets, images, metrics, patches, pixels
+from common.training.settings import Settings
 from common.training.task import Validation
-from mjgan.settings import Settings
+from mjgan import thermal
+from mjgan.transform import Transform
 
 ROLES = ("ir", "vis")
 MOST_PER_SCENE = 3  # Frames of one sequence differ little.
 
 
-def read_pair(sample: datasets.Sample) -> np.ndarray:
-    """H x W x 2: infrared and visible, in 8-bit grey."""
-    return np.dstack([metrics.grey(image) for image in sample.read(*ROLES)])
+def read_pair(sample: datasets.Sample, transform: Transform | None = None) -> np.ndarray:
+    """H x W x 2: infrared and visible in 8-bit grey, prepared as for fusing, where both reach."""
+    name = str(sample.paths["ir"])
+    ir, visible = images.read(sample.paths["ir"]), sample.read("vis")[0]
+    transform = transform or Transform.plain(pixels.size(ir), pixels.size(visible), name)
+    transform.check(ir, visible, name)
+    ir = transform.apply(thermal.picture(thermal.grey(ir, visible, name)))
+    pair = np.dstack([pixels.rescale(ir, 255, np.uint8), metrics.grey(visible)])
+    if transform.is_plain:
+        return pair
+    left, top, width, height = cv2.boundingRect(cv2.compare(transform.coverage, 255, cv2.CMP_EQ))
+    return pair[top : top + height, left : left + width]
 
 
 class Data(NamedTuple):
@@ -26,16 +38,40 @@ class Data(NamedTuple):
     record: dict[str, Any]
 
 
-def load(settings: Settings) -> Data:
+def load(settings: Settings, saved_transform: str = "") -> Data:
+    transform = Transform.load(saved_transform) if saved_transform else None
     train, held = datasets.train_and_validation(settings.data, ROLES, settings.validation_scenes)
     seen: Counter[str] = Counter()
     validation = []
     for sample in held:
         seen[sample.scene] += 1
         if seen[sample.scene] <= MOST_PER_SCENE:
-            validation.append(read_pair(sample))
+            validation.append(read_pair(sample, transform))
     record = {"sets": settings.data, "training_pairs": len(train), "validation_scenes": list(seen)}
-    return Data([read_pair(x) for x in train], [x.scene for x in train], validation, record)
+    return Data(
+        [read_pair(x, transform) for x in train], [x.scene for x in train], validation, record
+    )
+
+
+def gan_batch(grid: patches.Patches, s: Settings, step: int) -> dict[str, np.ndarray]:
+    """Patches in [-1, 1], and soft labels for two discriminators."""
+    rng = np.random.default_rng([s.seed, step])
+    pair = patches.signed(grid.batch(s.seed, step, s.batch_size))
+    return {
+        "ir": pair[..., :1],
+        "visible": pair[..., 1:],
+        "real": rng.uniform(0.7, 1.2, (s.batch_size, 2)).astype(np.float32),  # Soft label a.
+        "fake": rng.uniform(0.0, 0.3, (s.batch_size, 2)).astype(np.float32),  # Soft label b.
+    }
+
+
+def painted(
+    network: Callable[..., Any], stretch: bool, ir: np.ndarray, visible: np.ndarray
+) -> np.ndarray:
+    """What a network that works in [-1, 1] makes of an 8-bit pair."""
+    sources = [patches.signed(image)[None, ..., None] for image in (ir, visible)]
+    fused = np.asarray(network(sources))[0, ..., 0]
+    return patches.unsigned(2 * pixels.stretch(fused) - 1 if stretch else fused)
 
 
 def merit(scores: dict[str, float]) -> float:

@@ -3,9 +3,8 @@
 import functools
 
 import keras
-import numpy as np
 
-from common import patches, pixels
+from common import patches
 from common.training.task import Batch, Phase, Task, Tensor
 from mjgan import data, losses, networks
 from mjgan.settings import Settings
@@ -16,21 +15,11 @@ def generator(s: Settings) -> keras.Model:
 
 
 def task(s: Settings) -> Task:
-    pairs, _, validation, record = data.load(s)
+    pairs, _, validation, record = data.load(s, s.transform)
     grid = patches.Patches(pairs, s.patch_size, s.patch_stride)
     network = generator(s)
     critics = [networks.discriminator(s.patch_size) for _ in range(2)]
     d_ir, d_vi = (functools.partial(critic, training=True) for critic in critics)
-
-    def batch(step: int) -> dict[str, np.ndarray]:
-        rng = np.random.default_rng([s.seed, step])
-        pair = patches.signed(grid.batch(s.seed, step, s.batch_size))
-        return {
-            "ir": pair[..., :1],
-            "visible": pair[..., 1:],
-            "real": rng.uniform(0.7, 1.2, (s.batch_size, 2)).astype(np.float32),  # Soft label a.
-            "fake": rng.uniform(0.0, 0.3, (s.batch_size, 2)).astype(np.float32),  # Soft label b.
-        }
 
     def forward(batch: Batch) -> Tensor:
         return network([batch["ir"], batch["visible"]], training=True)
@@ -49,11 +38,7 @@ def task(s: Settings) -> Task:
     def critic_loss(batch: Batch, fused: Tensor) -> dict[str, Tensor]:
         return losses.discriminators(fused, batch, d_ir, d_vi)
 
-    def fuse(ir: np.ndarray, visible: np.ndarray) -> np.ndarray:
-        sources = [patches.signed(image)[None, ..., None] for image in (ir, visible)]
-        fused = np.asarray(network(sources))[0, ..., 0]
-        return patches.unsigned(2 * pixels.stretch(fused) - 1 if s.stretch else fused)
-
+    fuse = functools.partial(data.painted, network, s.stretch)
     steps_per_epoch = max(len(grid) // s.batch_size, 1)
     steps = s.total_steps(steps_per_epoch)
     warmup = round(min(s.warmup_share, 1) * steps)
@@ -65,7 +50,7 @@ def task(s: Settings) -> Task:
             Phase("head start", s.head_start, forward, None, critic_loss),
             Phase("game", steps - warmup, forward, generator_loss, critic_loss),
         ],
-        batch=batch,
+        batch=functools.partial(data.gan_batch, grid, s),
         validate=lambda: data.validate(validation, 256, fuse),
         steps_per_epoch=steps_per_epoch,
         data=record | {"patches": len(grid)},

@@ -58,7 +58,7 @@ class OnTensors:
 def task(s: Settings) -> Task:
     if s.patch_size % bands.MULTIPLE or s.patch_size < 64:
         raise FusionError(f"--patch_size={s.patch_size}: must be a multiple of 16, from 64 up")
-    pairs, scenes, validation, record = data.load(s)
+    pairs, scenes, validation, record = data.load(s, s.transform)
     # Many frames of one scene are worth less than as many scenes.
     counts = Counter(scenes)
     odds = np.array([counts[scene] ** -0.5 for scene in scenes])

@@ -1,6 +1,7 @@
 """The flags of `python -m mjgan.train`. The defaults are the paper's values (section 4.1.2)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from common.options import option
 from common.training import settings
@@ -11,6 +12,7 @@ class Settings(settings.Settings):
     family = "mjgan"
 
     data: tuple[str, ...] = option(("tno",), "Data sets by name, or folders with ir/ and vis/.")
+    transform: str = option("", "A rig's saved transform, for pairs that are not registered.")
     patch_stride: int = option(12, "Pixels between patches.", least=1)
     width: int = option(16, "Channels in the generator's encoder layers.", least=1)
     mfe: bool = option(True, "Leave out multi-scale feature extraction (Table 6).")
@@ -38,3 +40,10 @@ class Settings(settings.Settings):
         ["image", "training"],
     )
     stretch: bool = option(True, "Leave results as they are, not stretched from black to white.")
+
+    def gains_from_bfloat16(self, on_gpu: bool) -> bool:
+        return self.model == "paper"
+
+    def tuning(self) -> dict[str, Any]:
+        small = {"batch_size": 8, "patch_size": 48} if self.model == "paper" else {}
+        return super().tuning() | {"transform": ""} | small

@@ -2,18 +2,14 @@
 
 import functools
 
-import cv2
 import keras
-import numpy as np
 import pywt
 
-from common import datasets, metrics, patches
 from common.errors import FusionError
-from common.training.task import Batch, Loss, Phase, Task, Tensor, Validation
-from msgan import losses, networks, synthetic
+from common.training.task import Batch, Loss, Phase, Task, Tensor
+from msgan import data, losses, networks
 from msgan.settings import Settings
 
-VALIDATION_SIDE, VALIDATION_PAIRS = 192, 24
 Terms = dict[str, Tensor]
 
 
@@ -29,38 +25,12 @@ def generator(s: Settings) -> keras.Model:
     return _scales(s).model
 
 
-def _validate(model: keras.Model, crops: np.ndarray) -> Validation:
-    a, b, truth = np.split(crops, 3, -1)
-    fused = patches.unsigned(np.asarray(model([patches.signed(a), patches.signed(b)])))
-    names = ["Q_MI", "Q_G", "Q_CB", "PSNR"]
-    rows = list(zip(a, b, fused, truth, strict=True))
-    scores = metrics.mean([metrics.score(*row[:3], names, truth=row[3]) for row in rows])
-    error = float(np.abs(fused.astype(float) - truth).mean())
-    picture = np.hstack([np.vstack(row) for row in rows[:6]])
-    return Validation(-error, scores | {"L1": error}, picture)
-
-
 def task(s: Settings) -> Task:
     scales = _scales(s)
-    train, held = datasets.train_and_validation(s.data, synthetic.ROLES, s.validation_scenes)
-    pairs = list(synthetic.pairs(train, s.soften, s.grain))
-    if s.resize:
-        pairs = [cv2.resize(pair, (s.patch_size, s.patch_size)) for pair in pairs]
-    held_pairs = synthetic.pairs(held[: VALIDATION_PAIRS * 2 // 3], s.soften, s.grain)
-    side = -(-VALIDATION_SIDE // s.multiple) * s.multiple
-    crops = np.stack([patches.window(pair, side) for pair in held_pairs])
+    pairs = data.Pairs(s, s.soften, s.grain, s.resize, s.multiple)
     names = [f"level {level + 1}" for level in range(s.levels)] + ["approximation"]
     depths = networks.depths(s.levels) if s.adversarial_weight else []
     critics = [networks.discriminator(s.width, stages) for stages in depths]
-
-    def batch(step: int) -> dict[str, np.ndarray]:
-        rng = np.random.default_rng([s.seed, step])
-        chosen = patches.draw(s.seed, step, s.batch_size, len(pairs))
-        cut = (patches.window(pairs[index], s.patch_size, rng) for index in chosen)
-        a, b, truth = np.split(np.stack([patches.flip_and_turn(x, rng) for x in cut]), 3, -1)
-        swap = rng.random((s.batch_size, 1, 1, 1)) < 0.5
-        images = {"a": np.where(swap, b, a), "b": np.where(swap, a, b), "truth": truth}
-        return {name: patches.signed(image) for name, image in images.items()}
 
     def forward(batch: Batch, training: bool = True) -> list[Tensor]:
         return scales.fuse(batch["a"], batch["b"], training)
@@ -88,8 +58,7 @@ def task(s: Settings) -> Task:
 
         return (generator_loss, critic_loss) if critics else (fidelity, None)
 
-    steps_per_epoch = -(-len(pairs) // s.batch_size)
-    steps = s.total_steps(steps_per_epoch)
+    steps = s.total_steps(pairs.steps_per_epoch)
     joint = round(min(s.joint_share, 1) * steps)
     warmup = min(round(s.warmup_share * steps), steps - joint)
     joint_forward = functools.partial(forward, training=not s.freeze_norm)
@@ -101,8 +70,8 @@ def task(s: Settings) -> Task:
             Phase("pre-training", steps - joint - warmup, forward, *game(band_losses)),
             Phase("joint training", joint, joint_forward, *game(image_loss)),
         ],
-        batch=batch,
-        validate=lambda: _validate(scales.model, crops),
-        steps_per_epoch=steps_per_epoch,
-        data={"sets": s.data, "training_pairs": len(pairs), "validation_pairs": len(crops)},
+        batch=pairs.batch,
+        validate=lambda: pairs.validate(scales.model),
+        steps_per_epoch=pairs.steps_per_epoch,
+        data=pairs.record,
     )

@@ -49,8 +49,8 @@ def _inputs(pairs: list[list[np.ndarray]], rng: np.random.Generator) -> dict[str
         gain = focus.gain(a) * 2 ** rng.uniform(-1.5, 1.5)
         features.append([focus.features(x, gain * rng.uniform(0.92, 1.08)) for x in (a, b)])
     planes = np.moveaxis(np.array(pairs, np.float32) / 255, 1, 0)
-    both = np.concatenate(np.swapaxes(features, 0, 1))
-    return dict(zip(("a", "b", "truth", "lead"), planes, strict=True)) | {"features": both}
+    named = dict(zip(("a", "b", "truth", "lead"), planes, strict=True))
+    return named | {"features": np.array(features)}
 
 
 def _fused(batch: Batch, preference: Tensor) -> Tensor:
@@ -71,10 +71,7 @@ def task(s: Settings) -> Task:
         raise FusionError(f"--patch_size={s.patch_size}: must be a multiple of {focus.MULTIPLE}")
     splits = datasets.train_and_validation(s.data, synthetic.ROLES, s.validation_scenes)
     train, held = (
-        [
-            np.dstack([focus.brightness(x) for x in sample.read(*synthetic.ROLES)])
-            for sample in split
-        ]
+        [np.dstack([focus.brightness(x) for x in synthetic.photograph(sample)]) for sample in split]
         for split in splits
     )
     count = SCENES_PER_PHOTOGRAPH * len(train)
@@ -90,7 +87,8 @@ def task(s: Settings) -> Task:
         return _inputs([examples.exposed(scene(index), rng) for index in chosen], rng)
 
     def forward(batch: Batch) -> Tensor:
-        first, second = ops.split(network(batch["features"])[:, 0], 2)
+        both = ops.concatenate(ops.unstack(batch["features"], axis=1))
+        first, second = ops.split(network(both)[:, 0], 2)
         return blocks.resize(first - second, batch["a"])
 
     rng = np.random.default_rng(0)

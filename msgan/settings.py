@@ -1,6 +1,7 @@
 """The flags of `python -m msgan.train`. The defaults are the paper's values, or our readings."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from common.options import option
 from common.training import settings
@@ -11,7 +12,7 @@ class Settings(settings.Settings):
     family = "msgan"
 
     data: tuple[str, ...] = option(
-        ("segmentation",), "Data sets by name, or folders with images/ and masks/."
+        ("segmentation",), "Data sets by name, or folders of sharp photographs."
     )
     batch_size: int = option(128, "Pairs in a step.", least=1)
     patch_size: int = option(256, "The side of a training pair, in pixels.", least=32)
@@ -34,6 +35,9 @@ class Settings(settings.Settings):
     freeze_norm: bool = option(False, "In joint training, keep batch norm's statistics fixed.")
     soften: float = option(0.0, "The most blur (sigma) given to a sharp photograph first.", least=0)
     grain: float = option(0.0, "The most noise (in 8-bit levels) added to each frame.", least=0)
+
+    def tuning(self) -> dict[str, Any]:
+        return super().tuning() | {"warmup_share": 0, "joint_share": 1, "freeze_norm": True}
 
     @property
     def multiple(self) -> int:

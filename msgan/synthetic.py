@@ -1,7 +1,7 @@
 """MsGAN's synthetic multi-focus set (section 4.2), made from photographs and their masks."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -11,7 +11,20 @@ from common.datasets import Sample
 
 ROLES = ("image", "mask")
 SIGMAS = (0.8, 5.0)
+OUTLINE_SCALE = 160  # Pixels between the bends of a random outline.
 LEAST_OBJECT = 300  # Pixels; a smaller part of a mask stays with the background.
+
+
+def photograph(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """A photograph and its mask. One that has no mask gets smooth, random outlines."""
+    if "mask" in sample.paths:
+        image, mask = sample.read(*ROLES)
+        return image, mask
+    (image,) = sample.read("image")
+    cells = [side // OUTLINE_SCALE + 3 for side in image.shape[:2]]
+    hills = np.random.default_rng(zlib.crc32(sample.id.encode())).random(cells, np.float32)
+    hills = cv2.resize(hills, pixels.size(image), interpolation=cv2.INTER_CUBIC)
+    return image, cv2.compare(hills, float(np.median(hills)), cv2.CMP_GT)
 
 
 def regions(mask: np.ndarray) -> np.ndarray:
@@ -23,7 +36,7 @@ def regions(mask: np.ndarray) -> np.ndarray:
 
 
 def make_pair(
-    photograph: np.ndarray,
+    image: np.ndarray,
     mask: np.ndarray,
     rng: np.random.Generator,
     soften: float = 0.0,
@@ -34,7 +47,7 @@ def make_pair(
     Every region has a Gaussian of its own. The largest object and the background are never
     sharp together.
     """
-    scene = pixels.rgb(photograph).astype(np.float32)
+    scene = pixels.rgb(image).astype(np.float32)
     if softness := rng.uniform(0, soften):
         scene = cv2.GaussianBlur(scene, (0, 0), softness)
     noise = rng.uniform(0, grain)
@@ -57,12 +70,16 @@ def make_pair(
     return np.dstack([*sources, truth])
 
 
-def pairs(
-    samples: Sequence[Sample], soften: float = 0.0, grain: float = 0.0
-) -> Iterator[np.ndarray]:
-    """Three pairs for every two photographs, the same on every call: 1,185 from all 790."""
-    for index, sample in enumerate(samples):
-        photograph, mask = sample.read(*ROLES)
-        for variant in range(1 + index % 2):
-            rng = np.random.default_rng([zlib.crc32(sample.id.encode()), variant])
-            yield make_pair(photograph, mask, rng, soften, grain)
+def variants(samples: Sequence[Sample]) -> list[tuple[Sample, int]]:
+    """Three pairs for every two photographs: 1,185 from all 790."""
+    return [(x, variant) for index, x in enumerate(samples) for variant in range(1 + index % 2)]
+
+
+def pair(sample: Sample, variant: int, soften: float = 0.0, grain: float = 0.0) -> np.ndarray:
+    """The same on every call."""
+    rng = np.random.default_rng([zlib.crc32(sample.id.encode()), variant])
+    return make_pair(*photograph(sample), rng, soften, grain)
+
+
+def pairs(samples: Sequence[Sample], soften: float = 0.0, grain: float = 0.0) -> list[np.ndarray]:
+    return [pair(sample, variant, soften, grain) for sample, variant in variants(samples)]

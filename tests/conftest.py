@@ -1,10 +1,12 @@
 import os
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
-from common import images
+from common import images, pixels
 from experiments import drawings
+from mjgan import thermal
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # It is very slow on some sizes of whole image.
@@ -38,3 +40,16 @@ def stack_folder(tmp_path, cards):
     for index, frame in enumerate(cards[0]):
         images.write(tmp_path / "stack" / f"{index}.png", frame, result=False)
     return tmp_path / "stack"
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """Three small scenes to train on, for either job."""
+    folder = tmp_path_factory.mktemp("data")
+    for seed in range(3):
+        ir, visible = drawings.street((128, 96), seed)
+        images.write(folder / f"ir/{seed}.png", pixels.to_depth(thermal.picture(ir), np.uint8))
+        images.write(folder / f"vis/{seed}.png", visible)
+        images.write(folder / f"images/{seed}.png", visible)
+        images.write(folder / f"masks/{seed}.png", (ir > 7980).astype(np.uint8) * 255)
+    return folder

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -6,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from common import datasets, metrics
+from common import datasets, metrics, runs
 
 ROOT = Path(__file__).parent.parent
 
@@ -22,22 +23,34 @@ def need_data(*names):
         need(datasets.is_present(name), f"the {name} data set is not in {datasets.data_dir()}")
 
 
-def run(module, *arguments, without=(), before="", status=0):
-    """Runs a command as a user would, with some modules missing or some code run first."""
+def start(module, *arguments, without=(), before="", environment=None):
+    """Starts a command as a user would, with some modules missing or some code run first."""
     script = (
         f"import runpy, sys; sys.modules.update(dict.fromkeys({list(without)!r}))\n{before}\n"
         f"runpy.run_module({module!r}, run_name='__main__')"
     )
-    environment = {k: v for k, v in os.environ.items() if k != "TF_ENABLE_ONEDNN_OPTS"}
-    done = subprocess.run(
+    inherited = {k: v for k, v in os.environ.items() if k != "TF_ENABLE_ONEDNN_OPTS"}
+    return subprocess.Popen(
         [sys.executable, "-c", script, *map(str, arguments)],
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
         cwd=ROOT,
-        env=environment,
+        env=inherited | (environment or {}),
     )
-    assert done.returncode == status, done.stderr
-    return done
+
+
+def finish(process, status=0):
+    try:
+        printed, logged = process.communicate(timeout=600)
+    finally:
+        process.kill()
+    assert process.returncode == status, logged
+    return subprocess.CompletedProcess(process.args, status, printed, logged)
+
+
+def run(module, *arguments, status=0, **options):
+    return finish(start(module, *arguments, **options), status)
 
 
 def refused(module, *arguments, naming, **options):
@@ -58,3 +71,10 @@ def gap(first, second):
     """The largest difference between two images of one shape."""
     assert first.shape == second.shape
     return np.abs(first.astype(float) - second).max()
+
+
+def state(folder):
+    """A run's variables as one vector, and its progress."""
+    with np.load(folder / runs.STATE) as saved:
+        values = [saved[name].ravel() for name in saved.files if name != "progress"]
+        return np.concatenate(values), json.loads(saved["progress"].item())

@@ -1,12 +1,23 @@
-"""Pieces that the `plus` networks and the losses share."""
+"""Pieces that networks and losses share."""
 
 import functools
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
 from keras import layers, ops
 
 from common.training.task import Tensor
+
+
+def every_layer(networks: Iterable[layers.Layer]) -> Iterator[layers.Layer]:
+    for layer in networks:
+        yield layer
+        yield from every_layer(getattr(layer, "layers", ()))
+
+
+def parameters(network: layers.Layer) -> int:
+    return sum(int(np.prod(variable.shape)) for variable in network.trainable_variables)
 
 
 def conv(x: Tensor, width: int, size: int = 3, stride: int = 1) -> Tensor:
@@ -20,7 +31,11 @@ def enlarge(x: Tensor, factor: int) -> Tensor:
 
 
 def separable(planes: Tensor, rows: np.ndarray, columns: np.ndarray) -> Tensor:
-    """A matrix along each axis of N x H x W: far faster than a convolution of one channel."""
+    """A matrix along each axis of N x H x W: far faster than a convolution of one channel.
+
+    A GPU must not round these products to TF32. A local variance is a small difference of two of
+    them, and SSIM then divides by noise, which makes training diverge.
+    """
     return ops.matmul(ops.matmul(rows, planes), columns.T)
 
 

@@ -19,6 +19,7 @@ class Progress:
     step: int = 0  # Steps done, which is also the position in the data.
     seconds: float = 0.0
     cpu_seconds: float = 0.0
+    input_seconds: float = 0.0  # Spent waiting for batches.
     history: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # One per validation.
     recent: list[dict[str, float]] = dataclasses.field(default_factory=list)  # Losses since then.
 
@@ -37,8 +38,6 @@ def save(folder: Path, variables: Sequence[keras.Variable], progress: Progress) 
 
 def restore(folder: Path, variables: Sequence[keras.Variable]) -> Progress:
     path = folder / runs.STATE
-    if not path.exists():
-        return Progress()
     try:
         with np.load(path) as saved:
             for index, variable in enumerate(variables):

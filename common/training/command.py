@@ -1,4 +1,4 @@
-"""What `python -m mjgan.train`, `msgan.train` and the two `export` commands do."""
+"""What the `train` and `export` commands do."""
 
 import dataclasses
 import importlib.util
@@ -18,12 +18,13 @@ def _installed(*modules: str) -> bool:
 
 def start_keras(backend: str, threads: int = 0) -> None:
     """Imports Keras, having set what it and TensorFlow read only then."""
-    if not _installed("keras", backend):
+    if not _installed("keras", "tensorboardX", backend):
         extra = "train" if backend == "tensorflow" else backend
         raise FusionError(f'this needs Keras and {backend}: pip install ".[{extra}]"')
     os.environ["KERAS_BACKEND"] = backend
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on some AMD processors.
+    if backend == "tensorflow":  # oneDNN is off by default on some AMD processors.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if threads:
         os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = str(threads)
     with options.muted():  # TensorFlow announces oneDNN whatever the log level.
@@ -31,38 +32,62 @@ def start_keras(backend: str, threads: int = 0) -> None:
 
 
 def saved_settings(kind: type[Settings], folder: Path) -> Settings:
-    return options.restore(kind, runs.read_record(folder, kind.family)["flags"])
+    """A record's flags, checked as if they were typed: the folder may be a stranger's."""
+    saved = runs.read_record(folder, kind.family)["flags"]
+    if unknown := saved.keys() - {field.name for field in dataclasses.fields(kind)}:
+        raise FusionError(f"{folder / runs.RECORD}: has an unknown flag, {min(unknown)}")
+    try:
+        return options.parse(kind, options.as_flags(saved))[0]
+    except FusionError as error:
+        raise FusionError(f"{folder / runs.RECORD}: {error}") from error
 
 
-def _check_folder(settings: Settings) -> None:
-    """Refuses a folder that holds anything but this very run."""
+def _resolved(settings: Settings) -> Settings:
+    """A model that is to be fine-tuned gives the defaults."""
+    kind, name = type(settings), f"{settings.family}_{settings.model}"
+    if settings.finetune:
+        origin = saved_settings(kind, runs.locate(kind.family, settings.finetune))
+        kept = {k: v for k, v in dataclasses.asdict(origin).items() if k not in OPERATIONAL}
+        settings = options.parse(kind, options.as_flags(kept | origin.tuning()) + sys.argv[1:])[0]
+        if not settings.data:
+            raise FusionError("--finetune: needs --data, the folder to learn from")
+        name = f"{settings.family}_{settings.model}_tuned"
+    return dataclasses.replace(settings, run_dir=settings.run_dir or f"runs/{name}")
+
+
+def _fitted_to_folder(settings: Settings) -> Settings:
+    """Refuses a folder that holds anything but this very run, whose precision then stands."""
     folder = Path(settings.run_dir)
     if not (folder / runs.RECORD).exists():
-        return
+        return settings
     if not (folder / runs.STATE).exists():
         raise FusionError(f"{folder}: holds a model with no {runs.STATE}; choose another --run_dir")
     saved = dataclasses.asdict(saved_settings(type(settings), folder))
+    if settings.precision == "auto":
+        settings = dataclasses.replace(settings, precision=saved["precision"])
     for name, value in dataclasses.asdict(settings).items():
         if name not in OPERATIONAL and value != saved[name]:
-            raise FusionError(
-                f"{folder}: holds a run with --{name}={saved[name]}; choose another --run_dir"
-            )
+            (flag,) = options.as_flags({name: saved[name]})
+            raise FusionError(f"{folder}: holds a run with {flag}; choose another --run_dir")
+    return settings
 
 
 def train(settings: Settings, arguments: list[str]) -> None:
     if arguments:
         raise FusionError(f"{arguments[0]}: is not a flag; a flag file goes in --flagfile")
-    if not settings.run_dir:
-        settings = dataclasses.replace(settings, run_dir=f"runs/{settings.family}_{settings.model}")
-    _check_folder(settings)
+    settings = _fitted_to_folder(_resolved(settings))
     start_keras(settings.backend, settings.threads)
-    import keras
+    from common.training import loop, rehearsal
 
-    from common.training.loop import Run
-
-    keras.utils.set_random_seed(settings.seed)
-    keras.config.set_dtype_policy(settings.precision)
-    if not Run(settings.recipe().task(settings), settings).train():
+    run = loop.Run(settings)
+    if settings.dry_run:
+        flags = dataclasses.asdict(dataclasses.replace(run.settings, dry_run=False))
+        print("\n".join(options.as_flags(flags)), flush=True)
+        return rehearsal.report(run)
+    finished = run.train()
+    if not run.engine.is_chief:
+        return
+    if not finished:
         options.note("Paused; the same command without --stop_after goes on.")
     elif not _installed("tensorflow", "tf2onnx"):
         options.note(f"With TensorFlow, run: python -m {settings.family}.export {settings.run_dir}")
@@ -79,12 +104,10 @@ def export(kind: type[Settings], arguments: list[str]) -> None:
         raise FusionError("name one run folder")
     folder = Path(arguments[0])
     settings = saved_settings(kind, folder)
-    if not (folder / runs.WEIGHTS).exists():
-        raise FusionError(f"{folder}: has no weights until its first validation")
     start_keras("tensorflow")
-    from common.training import graphs
+    from common.training import graphs, loop
 
     generator = settings.recipe().generator(settings)
-    generator.load_weights(folder / runs.WEIGHTS)
+    loop.load_weights(generator, folder)
     graphs.export(generator, folder)
     print(folder / runs.GRAPH)

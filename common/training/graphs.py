@@ -14,6 +14,7 @@ import tf2onnx
 from onnx.utils import Extractor
 
 from common import files, runs
+from common.training import blocks
 
 _WHOLE_IMAGE = ("GlobalAveragePool", "ReduceMean")
 
@@ -36,7 +37,8 @@ def _convert(generator: keras.Model) -> onnx.ModelProto:
 def _fix_scales(graph: onnx.GraphProto, generator: keras.Model) -> None:
     """Gives each upsampling a constant factor, without which ONNX Runtime takes a slow path."""
     nodes = [node for node in graph.node if node.op_type == "Resize"]
-    sizes = [x.size for x in generator.layers if isinstance(x, keras.layers.UpSampling2D)]
+    every = blocks.every_layer([generator])
+    sizes = [x.size for x in every if getattr(x, "interpolation", None) == "bilinear"]
     for node, size in zip(nodes, sizes, strict=True):
         scales = np.array([1, 1, *size], np.float32)
         graph.initializer.append(onnx.numpy_helper.from_array(scales, f"{node.name}_scales"))

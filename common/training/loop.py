@@ -3,60 +3,110 @@
 import dataclasses
 import importlib
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import keras
 import numpy as np
 from tqdm import tqdm
 
-from common import files, hardware, images, runs
-from common.training import checkpoint, curves
+from common import files, runs
+from common.errors import FusionError
+from common.training import checkpoint, journal
 from common.training.players import Players
 from common.training.settings import Settings
-from common.training.task import Task
+from common.training.task import Phase
+
+
+def load_weights(generator: keras.Model, folder: Path) -> None:
+    """Reads arrays into a network that our own code built, so the folder cannot run any."""
+    path = folder / runs.WEIGHTS
+    if not path.exists():
+        raise FusionError(f"{folder}: has no weights until its first validation")
+    try:
+        generator.load_weights(path)
+    except (ValueError, KeyError, OSError) as error:
+        raise FusionError(f"{path}: is damaged, or does not fit these flags' network") from error
 
 
 class Run:
-    """A task in its run folder, at whatever step it last saved."""
+    """A model with its data and optimizers, on its devices. Only the chief touches the folder."""
 
-    def __init__(self, task: Task, settings: Settings) -> None:
-        self.task, self.settings, self.folder = task, settings, Path(settings.run_dir)
-        self.backend = importlib.import_module(f"common.training.on_{keras.backend.backend()}")
-        self.players = Players(task)
-        self.progress = checkpoint.restore(self.folder, self.players.variables)
-        self.total = sum(phase.steps for phase in task.phases)
+    def __init__(self, settings: Settings) -> None:
+        backend = importlib.import_module(f"common.training.on_{settings.backend}")
+        self.engine = backend.Engine(settings)
+        if settings.precision == "auto":
+            gains = settings.gains_from_bfloat16(on_gpu=bool(self.engine.accelerators))
+            halved = gains and self.engine.has_bfloat16
+            settings = dataclasses.replace(
+                settings, precision="mixed_bfloat16" if halved else "float32"
+            )
+        self.settings, self.folder = settings, Path(settings.run_dir)
+        keras.utils.set_random_seed(settings.seed)
+        keras.config.set_dtype_policy(settings.precision)
+        with self.engine.scope():
+            self.task = settings.recipe().task(settings)
+            self.players = Players(self.task)
+        self.progress = checkpoint.Progress()
+        if self.engine.is_chief and (self.folder / runs.RECORD).exists():
+            self.progress = checkpoint.restore(self.folder, self.players.variables)
+        elif self.engine.is_chief and settings.finetune:
+            load_weights(self.task.generator, runs.locate(settings.family, settings.finetune))
+        self.progress.step = self.engine.follow_chief(self.players.variables, self.progress.step)
         self.began = time.monotonic() - self.progress.seconds
         self.cpu_began = time.process_time() - self.progress.cpu_seconds
 
+    def remaining(self, stop: int) -> Iterator[tuple[Phase, range]]:
+        end = 0
+        for phase in self.task.phases:
+            start, end = end, end + phase.steps
+            if steps := range(max(start, self.progress.step), min(end, stop)):
+                yield phase, steps
+
+    def take(self, phase: Phase, steps: range) -> Iterator[dict[str, float]]:
+        """Takes the steps, and yields each one's losses."""
+        step, batches = (
+            self.engine.stepper(phase, self.players),
+            self.engine.batches(self.task, steps),
+        )
+        for index in steps:
+            asked = time.monotonic()
+            batch = next(batches)
+            self.progress.input_seconds += time.monotonic() - asked
+            yield step(batch, self.settings.rate(index, self.task.steps_per_epoch))
+
     def train(self) -> bool:
         """Trains to the end, or to `stop_after`. Returns whether the run is finished."""
-        settings, progress = self.settings, self.progress
-        stop = min(settings.stop_after or self.total, self.total)
-        self.save()
-        with tqdm(total=self.total, initial=progress.step, unit="step", mininterval=2) as bar:
-            end = 0
-            for phase in self.task.phases:
-                end += phase.steps
-                steps = range(progress.step, min(end, stop))
-                if not steps:
-                    continue
+        settings, progress, total = self.settings, self.progress, self.task.steps
+        stop = min(settings.stop_after or total, total)
+        if self.engine.is_chief:
+            files.sweep(self.folder)
+        # The first weights compete too, so fine-tuning never ends worse than it began.
+        self.save(validate=bool(settings.finetune) and not progress.history)
+        quiet = not self.engine.is_chief
+        with tqdm(
+            total=total, initial=progress.step, unit="step", mininterval=2, disable=quiet
+        ) as bar:
+            for phase, steps in self.remaining(stop):
                 bar.set_description(phase.name)
-                take_step = self.backend.stepper(phase, self.players)
-                for batch in self.backend.batches(self.task, steps):
-                    self.players.set_rate(settings.rate(progress.step, self.task.steps_per_epoch))
-                    terms = {name: float(value) for name, value in take_step(batch).items()}
+                for terms in self.take(phase, steps):
                     progress.step += 1
                     if not np.isfinite(list(terms.values())).all():
                         raise checkpoint.diverged(self.folder, progress.step)
                     progress.recent.append(terms)
                     bar.update()
-                    if progress.step % settings.validate_every == 0 or progress.step == self.total:
-                        bar.set_postfix(self.validate(), refresh=False)
-                    if progress.step % settings.checkpoint_every == 0 or progress.step == stop:
-                        self.save()
-        return progress.step == self.total
+                    due = progress.step % settings.validate_every == 0 or progress.step == total
+                    if (
+                        due
+                        or progress.step % settings.checkpoint_every == 0
+                        or progress.step == stop
+                    ):
+                        self.save(validate=due)
+                    if due and progress.history:
+                        bar.set_postfix(progress.history[-1]["validation"], refresh=False)
+        return progress.step == total
 
-    def validate(self) -> dict[str, float]:
+    def validate(self) -> None:
         """Scores the generator, and keeps its weights if they are the best so far."""
         progress, result = self.progress, self.task.validate()
         merit = float(np.nan_to_num(result.merit, nan=-1e9))
@@ -69,28 +119,15 @@ class Run:
             {"step": progress.step, "merit": merit, "losses": losses, "validation": result.scores}
         )
         progress.recent.clear()
-        images.write(self.folder / "samples" / f"{progress.step:07}.jpg", result.picture)
-        curves.draw(self.folder / "curves.png", progress.history)
-        return result.scores
+        journal.show(self.folder, progress.history, result.picture)
 
-    def save(self) -> None:
-        settings, progress = self.settings, self.progress
-        progress.seconds = time.monotonic() - self.began
-        progress.cpu_seconds = time.process_time() - self.cpu_began
-        checkpoint.save(self.folder, self.players.variables, progress)
-        record = {
-            "family": settings.family,
-            "flags": dataclasses.asdict(settings),
-            "data": self.task.data,
-            "parameters": sum(int(np.prod(v.shape)) for v in self.players.generator.trained),
-            "phases": {phase.name: phase.steps for phase in self.task.phases},
-            "steps": progress.step,
-            "epochs": round(progress.step / self.task.steps_per_epoch, 2),
-            "seconds": round(progress.seconds),
-            "cpu_seconds": round(progress.cpu_seconds),
-            "hardware": [hardware.processor(), *self.backend.accelerators()],
-            "keras": keras.__version__,
-            "best": progress.best,
-            "history": progress.history,
-        }
-        runs.write_record(self.folder, record)
+    def save(self, validate: bool) -> None:
+        if not self.engine.is_chief:
+            return
+        self.engine.settle()
+        if validate:
+            self.validate()
+        self.progress.seconds = time.monotonic() - self.began
+        self.progress.cpu_seconds = time.process_time() - self.cpu_began
+        checkpoint.save(self.folder, self.players.variables, self.progress)
+        journal.record(self.settings, self.task, self.progress, self.engine.accelerators)

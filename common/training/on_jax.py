@@ -1,32 +1,23 @@
 """The gradient step and the input pipeline on JAX, which need no TensorFlow."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
 import keras
 
+from common import parallel
+from common.errors import FusionError
 from common.training.players import Player, Players
-from common.training.task import Batch, Loss, Phase, Task, Tensor
+from common.training.settings import Settings
+from common.training.task import Batch, Loss, Phase, Step, Task, Tensor
 
 State = list[Tensor]  # The values of `Players.variables`.
 
 
-def accelerators() -> list[str]:
-    return [device.device_kind for device in jax.devices() if device.platform != "cpu"]
-
-
-def batches(task: Task, steps: range) -> Iterator[Batch]:
-    """Cuts each batch while the step before it runs."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(task.batch, steps.start)
-        for step in steps:
-            ready, coming = coming, pool.submit(task.batch, step + 1)
-            yield ready.result()
-
-
-def stepper(phase: Phase, players: Players) -> Callable[[Batch], dict[str, Tensor]]:
+def _pure_step(phase: Phase, players: Players) -> Callable[..., tuple[dict[str, Tensor], State]]:
     variables = players.variables
     position = {id(variable): index for index, variable in enumerate(variables)}
 
@@ -50,14 +41,16 @@ def stepper(phase: Phase, players: Players) -> Callable[[Batch], dict[str, Tenso
     def descend(state: State, player: Player, gradients: State) -> State:
         return call(state, player.optimizer.apply, gradients, player.trained)[1]
 
-    @jax.jit
-    def pure_step(state: State, batch: Batch) -> tuple[dict[str, Tensor], State]:
+    @functools.partial(jax.jit, donate_argnums=0)
+    def step(state: State, batch: Batch, rate: Tensor) -> tuple[dict[str, Tensor], State]:
         generator, critics, terms = players.generator, players.critics, {}
-        outputs, pull_back, state = jax.vjp(
-            lambda values: call(holding(state, generator, values), phase.forward, batch),
-            trained(state, generator),
-            has_aux=True,
-        )
+        state = call(state, players.set_rate, rate)[1]
+        with jax.default_matmul_precision("default"):  # The generator needs no more.
+            outputs, pull_back, state = jax.vjp(
+                lambda values: call(holding(state, generator, values), phase.forward, batch),
+                trained(state, generator),
+                has_aux=True,
+            )
         if critic_loss := phase.critic_loss:
             gradients, (terms, state) = jax.grad(
                 lambda values: total(holding(state, critics, values), critic_loss, batch, outputs),
@@ -72,10 +65,43 @@ def stepper(phase: Phase, players: Players) -> Callable[[Batch], dict[str, Tenso
             terms |= own
         return terms, state
 
-    def step(batch: Batch) -> dict[str, Tensor]:
-        terms, state = pure_step([variable.value for variable in variables], batch)
-        for variable, value in zip(variables, state, strict=True):
-            variable.assign(value)
-        return terms
-
     return step
+
+
+class Engine:
+    """Steps hand their state straight on, because assigning it takes as long as a GPU's step."""
+
+    is_chief = True
+    scope = contextlib.nullcontext
+
+    def __init__(self, settings: Settings) -> None:
+        if settings.distribute != "off":
+            raise FusionError(f"--distribute={settings.distribute}: needs --backend=tensorflow")
+        jax.config.update("jax_default_matmul_precision", "highest")  # See `blocks.separable`.
+        self.accelerators = [x.device_kind for x in jax.devices()[:1] if x.platform != "cpu"]
+        self.has_bfloat16 = float(getattr(jax.devices()[0], "compute_capability", 0)) >= 8
+        self.variables: list[keras.Variable] = []
+        self.state: State = []
+
+    def follow_chief(self, variables: Sequence[keras.Variable], step: int) -> int:
+        return step
+
+    def batches(self, task: Task, steps: range) -> Iterator[Batch]:
+        """Cuts batches while the steps before them run."""
+        return parallel.ahead(task.batch, steps, 2)
+
+    def stepper(self, phase: Phase, players: Players) -> Step:
+        self.variables, pure_step = players.variables, _pure_step(phase, players)
+
+        def step(batch: Batch, rate: float) -> dict[str, float]:
+            state = self.state or [variable.value for variable in self.variables]
+            terms, self.state = pure_step(state, batch, rate)
+            return {name: float(value) for name, value in jax.device_get(terms).items()}
+
+        return step
+
+    def settle(self) -> None:
+        """Brings the variables up to date. Between a step and this, they must not be read."""
+        for variable, value in zip(self.variables, self.state, strict=False):
+            variable.assign(value)
+        self.state = []

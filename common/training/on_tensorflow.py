@@ -1,56 +1,136 @@
-"""The gradient step and the input pipeline on TensorFlow."""
+"""The gradient step and the input pipeline on TensorFlow, on one device or on many."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
+from common import hardware
+from common.errors import FusionError
+from common.training import blocks
 from common.training.players import Player, Players
-from common.training.task import Batch, Phase, Task, Tensor
+from common.training.settings import Settings
+from common.training.task import Batch, Phase, Step, Task, Tensor
 
 
-def accelerators() -> list[str]:
-    gpus = tf.config.list_physical_devices("GPU")
-    return [tf.config.experimental.get_device_details(g).get("device_name", "GPU") for g in gpus]
+def _strategy(name: str) -> tf.distribute.Strategy:
+    if name == "mirrored":
+        devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+        return tf.distribute.MirroredStrategy(devices)
+    if name == "workers":
+        if not os.environ.get("TF_CONFIG"):
+            raise FusionError("--distribute=workers: needs the cluster in TF_CONFIG")
+        try:
+            return tf.distribute.MultiWorkerMirroredStrategy()
+        except (ValueError, KeyError, AttributeError) as error:
+            raise FusionError(f"TF_CONFIG: does not describe a cluster: {error}") from error
+    return tf.distribute.get_strategy()
 
 
-def batches(task: Task, steps: range) -> Iterator[Batch]:
-    """Cuts batches ahead of the steps that use them."""
-    names = list(task.batch(steps.start))
+class Engine:
+    def __init__(self, settings: Settings) -> None:
+        tf.config.experimental.enable_tensor_float_32_execution(False)  # See `blocks.separable`.
+        self.xla, self.strategy = settings.xla, _strategy(settings.distribute)
+        self.replicas = self.strategy.num_replicas_in_sync
+        self.is_chief = settings.distribute != "workers" or self.strategy.extended.should_checkpoint
+        self.scope = self.strategy.scope
+        visible = tf.config.get_visible_devices("GPU")[
+            : 1 if settings.distribute == "off" else None
+        ]
+        gpus = [tf.config.experimental.get_device_details(gpu) for gpu in visible]
+        self.accelerators = [gpu.get("device_name", "GPU") for gpu in gpus]
+        if gpus:
+            self.has_bfloat16 = all(gpu.get("compute_capability", (0,))[0] >= 8 for gpu in gpus)
+        else:  # Only oneDNN has fast kernels for it.
+            with_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and not settings.xla
+            self.has_bfloat16 = with_onednn and hardware.has_bfloat16()
+        self.has_bfloat16 &= settings.distribute != "workers"  # Their devices may differ.
+        if settings.batch_size % self.replicas:
+            raise FusionError(
+                f"--batch_size={settings.batch_size}: must be a multiple of the "
+                f"{self.replicas} devices"
+            )
 
-    def arrays(step: np.ndarray) -> list[np.ndarray]:
-        return list(task.batch(int(step)).values())
+    def follow_chief(self, variables: Sequence[keras.Variable], step: int) -> int:
+        """Gives every worker the chief's variables and step, so that only it needs the folder."""
+        if not isinstance(self.strategy, tf.distribute.MultiWorkerMirroredStrategy):
+            return step
+        own = np.concatenate([[step], *(variable.numpy().ravel() for variable in variables)])
+        parts = self.strategy.experimental_distribute_values_from_function(
+            lambda replica: tf.constant(own * (replica.replica_id_in_sync_group == 0), tf.float64)
+        )
+        ends = np.cumsum([1, *(np.prod(variable.shape, dtype=int) for variable in variables)])
+        first, *values = np.split(self.strategy.reduce("SUM", parts, None).numpy(), ends[:-1])
+        for variable, value in zip(variables, values, strict=True):
+            variable.assign(value.reshape(variable.shape).astype(variable.dtype))
+        return int(first[0])
 
-    def tensors(step: Tensor) -> Batch:
-        values = tf.numpy_function(arrays, [step], [tf.float32] * len(names))
-        return dict(zip(names, values, strict=True))
+    def batches(self, task: Task, steps: range) -> Iterator[Batch]:
+        """Cuts batches ahead of the steps that use them, and gives each device its share."""
+        names = list(task.batch(steps.start))
 
-    dataset = tf.data.Dataset.range(steps.start, steps.stop)
-    return iter(dataset.map(tensors, tf.data.AUTOTUNE, deterministic=True).prefetch(2))
+        def arrays(step: np.ndarray) -> list[np.ndarray]:
+            return list(task.batch(int(step)).values())
 
+        def tensors(step: Tensor) -> Batch:
+            values = tf.numpy_function(arrays, [step], [tf.float32] * len(names))
+            return dict(zip(names, values, strict=True))
 
-def _descend(player: Player, tape: tf.GradientTape, loss: Tensor) -> None:
-    gradients = tape.gradient(loss, player.trained, unconnected_gradients="zero")
-    player.optimizer.apply(gradients, player.trained)
+        def shares(batch: Batch) -> Batch:
+            def share(replica: Any) -> Batch:
+                index = replica.replica_id_in_sync_group
+                return {name: value[index :: self.replicas] for name, value in batch.items()}
 
+            return self.strategy.experimental_distribute_values_from_function(share)
 
-def stepper(phase: Phase, players: Players) -> Callable[[Batch], dict[str, Tensor]]:
-    @tf.function(autograph=False)
-    def step(batch: Batch) -> dict[str, Tensor]:
-        with tf.GradientTape() as tape:
-            outputs = phase.forward(batch)
-        terms = {}
-        if phase.critic_loss:
-            with tf.GradientTape() as critic_tape:
-                terms = phase.critic_loss(batch, outputs)
-                loss = sum(terms.values())
-            _descend(players.critics, critic_tape, loss)
-        if phase.generator_loss:
-            with tape:
-                own = phase.generator_loss(batch, outputs)
-                loss = sum(own.values())
-            _descend(players.generator, tape, loss)
-            terms |= own
-        return terms
+        dataset = tf.data.Dataset.range(steps.start, steps.stop)
+        whole = iter(dataset.map(tensors, tf.data.AUTOTUNE, deterministic=True).prefetch(4))
+        return map(shares, whole) if self.replicas > 1 else whole
 
-    return step
+    def stepper(self, phase: Phase, players: Players) -> Step:
+        for layer in blocks.every_layer(players.networks):
+            if isinstance(layer, keras.layers.BatchNormalization):
+                layer.synchronized = self.replicas > 1  # Its statistics are the whole batch's.
+
+        def descend(player: Player, tape: tf.GradientTape, terms: dict[str, Tensor]) -> None:
+            # The optimizer adds the devices' gradients up, so each is divided by their number.
+            shares = [tf.constant(1 / self.replicas)] * len(terms)
+            gradients = tape.gradient(list(terms.values()), player.trained, shares, "zero")
+            player.optimizer.apply(gradients, player.trained)
+
+        def on_one_device(batch: Batch) -> dict[str, Tensor]:
+            with tf.GradientTape() as tape:
+                outputs = phase.forward(batch)
+            terms = {}
+            if phase.critic_loss:
+                with tf.GradientTape() as critic_tape:
+                    terms = phase.critic_loss(batch, outputs)
+                descend(players.critics, critic_tape, terms)
+            if phase.generator_loss:
+                with tape:
+                    own = phase.generator_loss(batch, outputs)
+                descend(players.generator, tape, own)
+                terms |= own
+            return terms
+
+        @tf.function(autograph=False, jit_compile=self.xla)
+        def on_all(batch: Batch, rate: Tensor) -> dict[str, Tensor]:
+            players.set_rate(rate)
+            terms = self.strategy.run(on_one_device, (batch,))
+            return {name: self.strategy.reduce("MEAN", x, None) for name, x in terms.items()}
+
+        def step(batch: Batch, rate: float) -> dict[str, float]:
+            try:
+                return {name: float(x) for name, x in on_all(batch, tf.constant(rate)).items()}
+            except tf.errors.ResourceExhaustedError as error:
+                raise FusionError("the device is out of memory; lower --batch_size") from error
+            except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
+                raise FusionError("a worker was lost; start them all again to resume") from error
+
+        return step
+
+    def settle(self) -> None:
+        """Steps change the variables in place, so they are always current."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import keras
 
-from common.training.task import Task
+from common.training.task import Task, Tensor
 
 
 class Player:
@@ -19,8 +19,9 @@ class Player:
 class Players:
     def __init__(self, task: Task) -> None:
         self.generator, self.critics = Player([task.generator]), Player(task.critics)
+        self.networks = [task.generator, *task.critics]
         self.variables = self.generator.variables + self.critics.variables
 
-    def set_rate(self, rate: float) -> None:
+    def set_rate(self, rate: Tensor) -> None:
         self.generator.optimizer.learning_rate = rate
         self.critics.optimizer.learning_rate = rate

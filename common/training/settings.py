@@ -4,12 +4,23 @@ import importlib
 import math
 from dataclasses import dataclass
 from types import ModuleType
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from common.options import option
 
 # These say how a run is carried out, not what it computes, so they may change on resuming.
-OPERATIONAL = frozenset({"run_dir", "backend", "threads", "checkpoint_every", "stop_after"})
+OPERATIONAL = frozenset(
+    {
+        "run_dir",
+        "backend",
+        "distribute",
+        "xla",
+        "threads",
+        "checkpoint_every",
+        "stop_after",
+        "dry_run",
+    }
+)
 
 
 def schedule_option(default: str) -> str:
@@ -28,6 +39,13 @@ class Settings:
     model: str = option("paper", "The model to train.", ["paper", "plus"])
     run_dir: str = option("", "The run's folder. A run that is already there resumes.")
     backend: str = option("tensorflow", "What computes the gradients.", ["tensorflow", "jax"])
+    distribute: str = option(
+        "off",
+        "Share each batch among this machine's GPUs (mirrored), or the workers in TF_CONFIG.",
+        ["off", "mirrored", "workers"],
+    )
+    finetune: str = option("", "Start from the weights and flags of plus, paper or a run folder.")
+    dry_run: bool = option(False, "Print the flags, parameters and expected time; write nothing.")
     data: tuple[str, ...] = option((), "Data sets by name, or folders.")
     validation_scenes: tuple[str, ...] = option(
         (), "Scenes held out of the training split; by default, every fifth."
@@ -42,10 +60,11 @@ class Settings:
     decay_epochs: int = option(500, "The length of a stair.", least=1)
     warmup_share: float = option(0.0, "The share of the steps before any adversary joins.", least=0)
     precision: str = option(
-        "float32",
-        "mixed_bfloat16 is faster on processors with AVX-512 BF16, and far slower on others.",
-        ["float32", "mixed_bfloat16"],
+        "auto",
+        "auto takes mixed_bfloat16 for the models and devices where it was measured to be faster.",
+        ["auto", "float32", "mixed_bfloat16"],
     )
+    xla: bool = option(False, "Compile TensorFlow's step with XLA, as JAX's always is.")
     validate_every: int = option(500, "Steps between validations.", least=1)
     checkpoint_every: int = option(100, "Steps between checkpoints.", least=1)
     stop_after: int = option(0, "Pause once this many steps are done; 0 runs to the end.", least=0)
@@ -54,6 +73,22 @@ class Settings:
     def recipe(self) -> ModuleType:
         """The module that has this model's `generator(settings)` and `task(settings)`."""
         return importlib.import_module(f"{self.family}.{self.model}")
+
+    def gains_from_bfloat16(self, on_gpu: bool) -> bool:
+        """Whether a step is faster in it, on a device that has it. See docs/training.md."""
+        return False
+
+    def tuning(self) -> dict[str, Any]:
+        """How fine-tuning departs from these flags, unless it is told otherwise."""
+        return {
+            "data": (),
+            "validation_scenes": (),
+            "steps": 1000,
+            "schedule": "cosine",
+            "learning_rate": self.learning_rate / 10,
+            "precision": Settings.precision,
+            "validate_every": 100,
+        }
 
     def total_steps(self, steps_per_epoch: int) -> int:
         return self.steps or self.epochs * steps_per_epoch

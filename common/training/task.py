@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 Tensor: TypeAlias = Any  # A tensor of whichever back end Keras runs on.
 Batch: TypeAlias = dict[str, Tensor]
 Loss: TypeAlias = Callable[[Batch, Any], dict[str, Tensor]]
+Step: TypeAlias = Callable[[Batch, float], dict[str, float]]  # From a batch and a rate to losses.
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,11 @@ class Validation:
 
 @dataclass(frozen=True)
 class Task:
-    """A model ready to train. `batch(step)` depends on nothing but the seed and the step."""
+    """A model ready to train.
+
+    `batch(step)` depends on nothing but the seed and the step. Its arrays have one row for each
+    example, and each loss is a mean over the examples, so that devices can share a batch out.
+    """
 
     generator: keras.Model
     phases: Sequence[Phase]
@@ -52,3 +57,7 @@ class Task:
     steps_per_epoch: int
     data: dict[str, Any]  # What it trains and validates on, for the run's record.
     critics: Sequence[keras.Model] = field(default_factory=tuple)
+
+    @property
+    def steps(self) -> int:
+        return sum(phase.steps for phase in self.phases)

@@ -1,6 +1,5 @@
 """The train commands, end to end, on tiny networks."""
 
-import json
 import shutil
 
 import numpy as np
@@ -10,26 +9,14 @@ import mjgan
 import msgan
 from common import images, options, patches, pixels, runs
 from common.training.command import saved_settings
-from experiments import drawings
+from experiments.baselines.settings import Settings as BaselineSettings
 from mjgan import paper, thermal
 from mjgan.settings import Settings
 from msgan.settings import Settings as FocusSettings
-from tests.support import ROOT, gap, refused, run
+from tests.support import ROOT, gap, refused, run, state
 
 TINY = "--width=2", "--batch_size=2", "--checkpoint_every=4", "--validate_every=20"
 NO_EXPORT = ["tf2onnx"]
-
-
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data")
-    for seed in range(3):
-        ir, visible = drawings.street((128, 96), seed)
-        images.write(folder / f"ir/{seed}.png", pixels.to_depth(thermal.picture(ir), np.uint8))
-        images.write(folder / f"vis/{seed}.png", visible)
-        images.write(folder / f"images/{seed}.png", visible)
-        images.write(folder / f"masks/{seed}.png", (ir > 7980).astype(np.uint8) * 255)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +24,7 @@ def flags(data):
     return (
         "--flagfile=experiments/flags/mjgan_short.flags",
         *(*TINY, f"--data={data}", "--steps=20", "--nomfe", "--threads=1"),
-        *("--batch_size=4", "--learning_rate=1e-4"),
+        *("--batch_size=4", "--learning_rate=1e-4", "--precision=float32"),
     )
 
 
@@ -54,12 +41,6 @@ def paused(tmp_path_factory, flags):
     folder = tmp_path_factory.mktemp("paused")
     run("mjgan.train", *flags, f"--run_dir={folder}", "--stop_after=2")
     return folder
-
-
-def state(folder):
-    with np.load(folder / runs.STATE) as saved:
-        values = [saved[name].ravel() for name in saved.files if name != "progress"]
-        return np.concatenate(values), json.loads(saved["progress"].item())
 
 
 def test_a_run_records_itself(finished, data):
@@ -162,7 +143,7 @@ def test_each_model_trains_exports_and_fuses(tmp_path, data, street, cards, reci
 )
 def test_every_flag_file_has_a_run_folder_of_its_own(path, monkeypatch):
     monkeypatch.chdir(ROOT)
-    kind = Settings if path.name.startswith("mjgan") else FocusSettings
+    kind = {"mj": Settings, "ms": FocusSettings}.get(path.name[:2], BaselineSettings)
     assert options.parse(kind, [f"--flagfile={path}"])[0].run_dir == f"runs/{path.stem}"
 
 
