@@ -1,0 +1,11 @@
+"""Exports a baseline's best weights to the ONNX graph that the tables use.
+
+Example: python -m experiments.baselines.export runs/densefuse
+"""
+
+from common import options
+from common.training import command
+from experiments.baselines.settings import Settings
+
+if __name__ == "__main__":
+    options.run(options.NoOptions, lambda _, folders: command.export(Settings, folders), __doc__)

@@ -1,0 +1,11 @@
+"""Trains a learned baseline, or resumes it, and exports its ONNX graph.
+
+Example: python -m experiments.baselines.train --flagfile=experiments/flags/densefuse.flags
+"""
+
+from common import options
+from common.training import command
+from experiments.baselines.settings import Settings
+
+if __name__ == "__main__":
+    options.run(Settings, command.train, __doc__)

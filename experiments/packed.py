@@ -1,0 +1,63 @@
+"""The baselines' and ablations' weights, packed in float16, and their graphs, exported on demand.
+
+A folder in experiments/weights/ holds a run's record, and `weights.npz` with the generator's arrays
+in Keras's order.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import mjgan.settings
+import msgan.settings
+from common import files, runs
+from common.training import command
+from experiments.baselines import settings
+
+FOLDER, ARRAYS = Path(__file__).with_name("weights"), "weights.npz"
+KINDS = {x.Settings.family: x.Settings for x in (mjgan.settings, msgan.settings, settings)}
+
+
+def record(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / runs.RECORD).read_bytes())
+
+
+def _generator(folder: Path) -> Any:
+    saved = command.saved_settings(KINDS[record(folder)["family"]], folder)
+    command.start_keras("tensorflow")
+    return saved.recipe().generator(saved)
+
+
+def _halved(array: np.ndarray) -> np.ndarray:
+    """A few of batch norm's variances are too large for float16, and stay as they are."""
+    return array.astype(np.float16) if np.abs(array).max() < np.finfo(np.float16).max else array
+
+
+def pack(run: Path, target: Path) -> None:
+    generator = _generator(run)
+    generator.load_weights(run / runs.WEIGHTS)
+    with files.atomic(target / ARRAYS) as draft:
+        np.savez_compressed(draft, *map(_halved, generator.get_weights()))
+    facts = record(run)
+    facts["flags"]["run_dir"] = f"runs/{target.name}"  # Not a path on someone's machine.
+    runs.write_record(target, facts)
+
+
+def unpacked(folder: Path) -> Any:
+    generator = _generator(folder)
+    with np.load(folder / ARRAYS) as arrays:
+        generator.set_weights([x.astype(np.float32) for x in arrays.values()])
+    return generator
+
+
+def exported(folder: Path, target: Path) -> Path:
+    """`target` as a run folder that can fuse."""
+    if not (target / runs.RECORD).exists():
+        generator = unpacked(folder)
+        from common.training import graphs
+
+        graphs.export(generator, target)
+        files.write_text(target / runs.RECORD, (folder / runs.RECORD).read_text("utf-8"))
+    return target
