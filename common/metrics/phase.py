@@ -1,16 +1,20 @@
 """Q_P: phase congruency (Zhao, Laganiere and Liu 2007, on Kovesi's measure)."""
 
 import functools
+from collections.abc import Callable
 
+import cv2
 import numpy as np
 
+from common import parallel, tiles
 from common.metrics.planes import Plane, gauss, same, shared
 
 SCALES = 4
 ANGLES = np.arange(6) * np.pi / 6
 TINY = 1e-4
 WINDOW = gauss(11, 1.5)
-Features = list[tuple[np.ndarray, np.ndarray, np.ndarray]]  # Each map, its mean and its variance.
+# All but the Fourier transforms is local, and is far faster in pieces that stay in the cache.
+_PIXELWISE, _WINDOWED = tiles.Tiling(160, 0), tiles.Tiling(256, len(WINDOW) // 2)
 
 
 @functools.lru_cache(maxsize=1)
@@ -24,72 +28,94 @@ def _filter_bank(height: int, width: int) -> tuple[np.ndarray, list[tuple[np.nda
     theta = np.fft.ifftshift(np.arctan2(-down, across))
     log_frequency = np.log(3 * radius) + np.log(2.1) * np.arange(SCALES)[:, None, None]
     radial = np.exp(-(log_frequency**2) / (2 * np.log(0.55) ** 2)) * low_pass
-    orientations = []
+    orientations, summed = [], radial.sum(0)
     for angle in ANGLES:
-        delta = (theta - angle + np.pi) % (2 * np.pi) - np.pi
-        angular = np.exp(-(delta**2) / (2 * (np.pi / 6 / 1.2) ** 2))
-        impulse = np.fft.ifft2(radial.sum(0) * angular).real
-        gain = height * width * np.sum(impulse**2) / np.sum((radial[0] * angular) ** 2)
-        orientations.append((angular, gain))
+        delta = np.abs(theta - angle)
+        angular = np.exp(
+            -(np.minimum(delta, 2 * np.pi - delta) ** 2) / (2 * (np.pi / 6 / 1.2) ** 2)
+        )
+        # The energy of the real part of the impulse response is that of the filter's even part.
+        whole = summed * angular
+        even = (whole + np.roll(whole[::-1, ::-1], 1, (0, 1))) / 2
+        orientations.append((angular, np.sum(even**2) / np.sum((radial[0] * angular) ** 2)))
     return radial, orientations
 
 
-def _energy(responses: np.ndarray, noise_gain: float) -> tuple[np.ndarray, np.ndarray]:
-    """One orientation's energy above the noise, and its summed amplitude."""
-    amplitudes = np.abs(responses)
-    amplitude, total = amplitudes.sum(0), responses.sum(0)
-    responses *= total.conj() / (np.abs(total) + TINY)
-    energy = (responses.real - np.abs(responses.imag)).sum(0)
-    noise = np.sqrt(noise_gain * np.median(amplitudes[0] ** 2) / np.log(2))
-    threshold = noise * (np.sqrt(np.pi / 2) + 2 * np.sqrt(2 - np.pi / 2)) / 1.7
+def _locally(
+    operation: Callable[..., np.ndarray], planes: list[np.ndarray], tiling: tiles.Tiling
+) -> np.ndarray:
+    quiet = np.errstate(all="ignore")(operation)  # A thread does not inherit its parent's state.
+    return tiles.apply(quiet, planes, tiling, threads=None)
+
+
+def _energy(threshold: float, *scales: np.ndarray) -> np.ndarray:
+    """One orientation's energy above the noise, and its summed amplitude, as two channels."""
+    real, imaginary = np.moveaxis(np.array(scales), -1, 0).copy()
+    amplitudes = np.sqrt(real * real + imaginary * imaginary)
+    amplitude, x, y = amplitudes.sum(0), real.sum(0), imaginary.sum(0)
+    # Each scale's part along the total, less its part across it.
+    aligned = x * x + y * y - np.abs(imaginary * x - real * y).sum(0)
+    energy = aligned / (np.sqrt(x * x + y * y) + TINY)
     spread = amplitude / (SCALES * (amplitudes.max(0) + TINY))
-    return np.maximum(energy - threshold, 0) / (1 + np.exp(10 * (0.5 - spread))), amplitude
+    kept = np.maximum(energy - threshold, 0) / (1 + np.exp(10 * (0.5 - spread)))
+    return np.dstack([kept, amplitude])
 
 
-def _maps(x: Plane) -> np.ndarray:
-    """Phase congruency, and its greatest and least moments."""
-    radial, orientations = _filter_bank(*x.levels.shape)
-    spectrum = np.fft.fft2(x.values)
-    energies, amplitudes, xx, yy, xy = np.zeros((5, *x.levels.shape))
-    for angle, (angular, noise_gain) in zip(ANGLES, orientations, strict=True):
-        responses = radial * (spectrum * angular)
-        energy, amplitude = _energy(np.fft.ifftn(responses, axes=(1, 2), out=responses), noise_gain)
-        energies += energy
-        amplitudes += amplitude
-        squared = (energy / amplitude) ** 2
-        xx += squared * (np.cos(angle) ** 2 / 3)
-        yy += squared * (np.sin(angle) ** 2 / 3)
-        xy += squared * (np.cos(angle) * np.sin(angle) / 6)  # A quarter of the true moment.
-    gap = np.hypot(xy, xx - yy) + TINY
-    return np.stack([energies / (amplitudes + TINY), (xx + yy + gap) / 2, (xx + yy - gap) / 2])
-
-
-def _with_moments(maps: np.ndarray) -> Features:
-    means = [same(values, WINDOW) for values in maps]
-    return [
-        (x, mean, same(x * x, WINDOW) - mean * mean) for x, mean in zip(maps, means, strict=True)
-    ]
+def _moments(*orientations: np.ndarray) -> np.ndarray:
+    """Phase congruency, and its greatest and least moments, as three channels."""
+    energies, amplitudes = np.moveaxis(np.array(orientations), -1, 0)
+    cos, sin = np.cos(ANGLES), np.sin(ANGLES)
+    weights = [
+        cos * cos / 3,
+        sin * sin / 3,
+        cos * sin / 6,
+    ]  # The last is a quarter of the true one.
+    xx, yy, xy = np.einsum("mo,ohw->mhw", weights, (energies / amplitudes) ** 2)
+    gap = np.sqrt(xy * xy + (xx - yy) ** 2) + TINY
+    congruency = energies.sum(0) / (amplitudes.sum(0) + TINY)
+    return np.dstack([congruency, (xx + yy + gap) / 2, (xx + yy - gap) / 2])
 
 
 @shared
-def _references(a: Plane, b: Plane) -> list[tuple[np.ndarray, Features]]:
-    """Masks and masked maps of A, of B, and of the stronger of them at each pixel."""
-    maps_a, maps_b = _maps(a), _maps(b)
-    references = []
-    for maps in (maps_a, maps_b, np.where(maps_a[0] > maps_b[0], maps_a, maps_b)):
-        mask = maps[0] > 0.1
-        references.append((mask, _with_moments(maps * mask)))
-    return references
+def _maps(x: Plane) -> np.ndarray:
+    radial, orientations = _filter_bank(*x.levels.shape)
+    spectrum = np.fft.fft2(x.values)
+    responses, power, found = (
+        np.empty((SCALES, *spectrum.shape), complex),
+        np.empty(spectrum.shape),
+        [],
+    )
+
+    def respond(angular: np.ndarray, scale: int) -> np.ndarray:
+        response = np.multiply(spectrum, angular, out=responses[scale])
+        response *= radial[scale]
+        channels = response[..., None].view(float)
+        return cv2.idft(channels, channels, cv2.DFT_SCALE)
+
+    for angular, noise_gain in orientations:
+        scales = list(parallel.ahead(functools.partial(respond, angular), range(SCALES)))
+        np.einsum("hwc,hwc->hw", scales[0], scales[0], out=power)
+        noise = np.sqrt(noise_gain * np.median(power, overwrite_input=True) / np.log(2))
+        threshold = noise * (np.sqrt(np.pi / 2) + 2 * np.sqrt(2 - np.pi / 2)) / 1.7
+        found.append(_locally(functools.partial(_energy, threshold), scales, _PIXELWISE))
+    return _locally(_moments, found, _PIXELWISE)
+
+
+def _best_correlations(a: np.ndarray, b: np.ndarray, fused: np.ndarray) -> np.ndarray:
+    """Each map's best local correlation with A's, B's or the stronger's; then where that counts."""
+    mean_f = same(fused, WINDOW)
+    variance_f, correlations = same(fused * fused, WINDOW) - mean_f * mean_f, []
+    for maps in (a, b, np.where(a[..., :1] > b[..., :1], a, b)):
+        mask = maps[..., :1] > 0.1
+        x = maps * mask
+        mean_x = same(x, WINDOW)
+        covariance = same(x * fused, WINDOW) - mean_x * mean_f
+        spread = np.sqrt(np.abs((same(x * x, WINDOW) - mean_x * mean_x) * variance_f))
+        correlations.append(mask * (covariance + TINY) / (spread + TINY))
+    return np.dstack([np.max(correlations, 0), mask])
 
 
 def phase_congruency(a: Plane, b: Plane, fused: Plane) -> float:
-    references, score = _references(a, b), 1.0
-    for kind, (y, mean_y, variance_y) in enumerate(_with_moments(_maps(fused))):
-        correlations = []
-        for mask, features in references:
-            x, mean_x, variance_x = features[kind]
-            covariance = same(x * y, WINDOW) - mean_x * mean_y
-            spread = np.sqrt(np.abs(variance_x * variance_y))
-            correlations.append(mask * (covariance + TINY) / (spread + TINY))
-        score *= np.max(correlations, 0).sum() / references[-1][0].sum()
-    return score
+    found = _locally(_best_correlations, [_maps(a), _maps(b), _maps(fused)], _WINDOWED)
+    *totals, count = cv2.sumElems(found)
+    return float(np.prod(np.divide(totals, count)))

@@ -87,8 +87,8 @@ def test_a_perfect_copy_reaches_each_ceiling(seed):
 def test_methods_share_the_work_on_their_sources(monkeypatch):
     a, b, *fused = noise(1, count=5)
     apart = [metrics.score(a, b, image) for image in fused]
-    calls, maps = [], phase._maps
-    monkeypatch.setattr(phase, "_maps", lambda plane: calls.append(plane) or maps(plane))
+    calls, bank = [], phase._filter_bank
+    monkeypatch.setattr(phase, "_filter_bank", lambda *sides: calls.append(sides) or bank(*sides))
     np.testing.assert_equal(metrics.score_many(a, b, fused), apart)
     assert len(calls) == 5
 
