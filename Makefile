@@ -13,7 +13,7 @@ $(LIGHT): pyproject.toml | $(BIN)/python
 	touch $@
 
 $(FULL): pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[train,jax,raw,dev]"
+	$(BIN)/pip install --quiet --editable ".[tables,jax,raw,dev]"
 	touch $@ $(LIGHT)
 
 demo: $(LIGHT)
@@ -34,14 +34,15 @@ install-gpu: $(FULL)
 	$(BIN)/pip uninstall --yes onnxruntime onnxruntime-gpu
 	$(BIN)/pip install "tensorflow[and-cuda]" "onnxruntime-gpu[cuda,cudnn]"
 
-reproduce-table1 reproduce-table2 reproduce-table3 reproduce-table4 reproduce-table5: $(LIGHT)
-	$(BIN)/python -m experiments.tables mjgan_$(@:reproduce-%=%)
+# FLAGS go to the command, as in: make reproduce-table1 FLAGS="--row=Mine=results/tno"
+$(addprefix reproduce-table,1 2 3 4 5 6 7): $(FULL)
+	$(BIN)/python -m experiments.tables mjgan_$(@:reproduce-%=%) $(FLAGS)
 
-reproduce-msgan-table2: $(LIGHT)
-	$(BIN)/python -m experiments.tables msgan_table2
+reproduce-msgan-table1 reproduce-msgan-table2: $(FULL)
+	$(BIN)/python -m experiments.tables msgan_$(@:reproduce-msgan-%=%) $(FLAGS)
 
-reproduce: $(LIGHT)
-	$(BIN)/python -m experiments.tables
+reproduce: $(FULL)
+	$(BIN)/python -m experiments.tables $(FLAGS)
 
-benchmark: $(LIGHT)
-	$(BIN)/python -m experiments.benchmark
+benchmark: $(FULL)
+	$(BIN)/python -m experiments.benchmark $(FLAGS)

@@ -5,22 +5,49 @@ import subprocess
 import sys
 
 import pytest
+from absl import flags
 
-from common import images
+from common import images, options
+from mjgan.settings import Settings
 from tests.support import ROOT
 
 ALLOWED = {"common": set(), "mjgan": {"common"}, "msgan": {"common"}}
 
 
+def imports(path):
+    """The top-level packages that a file imports, at any depth."""
+    found = set()
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = [node.module] if hasattr(node, "module") else [x.name for x in node.names]
+            found |= {name.partition(".")[0] for name in names}
+    return found
+
+
+def importers(*packages):
+    sources = (path for name in (*ALLOWED, "experiments") for path in (ROOT / name).rglob("*.py"))
+    return {str(path.relative_to(ROOT)) for path in sources if imports(path) & set(packages)}
+
+
 @pytest.mark.parametrize("package", ALLOWED)
 def test_imports_run_one_way(package):
-    imported = set()
-    for path in (ROOT / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [node.module] if hasattr(node, "module") else [x.name for x in node.names]
-                imported |= {name.partition(".")[0] for name in names}
+    imported = set().union(*map(imports, (ROOT / package).rglob("*.py")))
     assert imported & {*ALLOWED, "experiments"} == {package, *ALLOWED[package]}
+
+
+def test_only_the_engines_and_the_export_know_the_back_end():
+    assert importers("jax") == {"common/training/on_jax.py"}
+    assert importers("tensorflow") == {
+        "common/training/on_tensorflow.py",
+        "common/training/graphs.py",
+    }
+
+
+def test_flags_are_defined_in_one_place_and_never_globally():
+    assert importers("absl") == {"common/options.py"}
+    before = set(flags.FLAGS)
+    assert options.parse(Settings, ["--width=3"])[0].width == 3
+    assert set(flags.FLAGS) == before
 
 
 def test_the_wheel_works_outside_the_checkout_without_the_extras(tmp_path):

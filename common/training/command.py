@@ -27,8 +27,10 @@ def start_keras(backend: str, threads: int = 0) -> None:
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if threads:
         os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = str(threads)
-    with options.muted():  # TensorFlow announces oneDNN whatever the log level.
+    with options.muted():  # Whatever the log level, TensorFlow announces oneDNN and a lack of CUDA.
         importlib.import_module("keras")
+        if backend == "tensorflow":
+            importlib.import_module(backend).config.list_physical_devices()
 
 
 def saved_settings(kind: type[Settings], folder: Path) -> Settings:

@@ -8,7 +8,7 @@ import pytest
 from common import runs, runtime
 from common.errors import FusionError
 from common.training.command import saved_settings
-from experiments import ship
+from experiments import stored
 from mjgan.settings import Settings as InfraredSettings
 from msgan.settings import Settings as FocusSettings
 from tests.support import need_data
@@ -20,10 +20,10 @@ SHIPPED = pytest.mark.parametrize(
 
 def holds(name, model):
     """Whether a model scores what is stored, allowing for other processors' rounding."""
-    need_data(*ship.PAIRS[name[:5]])
-    stored, found = json.loads(ship.STORED.read_text())[name], ship.sample_scores(name[:5], model)
-    assert found.keys() == stored.keys()
-    return all(found[pair] == pytest.approx(stored[pair], rel=5e-4) for pair in stored)
+    need_data(*stored.PAIRS[name[:5]])
+    kept, found = json.loads(stored.PATH.read_text())[name], stored.of_model(name[:5], model)
+    assert found.keys() == kept.keys()
+    return all(found[pair] == pytest.approx(kept[pair], rel=5e-4) for pair in kept)
 
 
 @SHIPPED

@@ -1,26 +1,180 @@
-import csv
+import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from tests.support import ROOT, need_data, run
+from common import images, metrics, pixels
+from experiments import packed
+from experiments.tables import catalogue, claims, methods, summary
+from msgan import fuse_lytro
+from tests.support import ROOT, need_data, refused, run
+
+PUBLISHED = ROOT / "experiments" / "results"
+NO_FUSING = "from common import runtime; runtime.Graph = None"
 
 
-def rows(path):
-    return {row["method"]: row for row in csv.DictReader(path.read_text().splitlines())}
+def read(folder, name):
+    return pd.read_csv(folder / f"{name}.csv", index_col="method")
+
+
+def tables(work, *arguments, **options):
+    return run("experiments.tables", *arguments, f"--work_dir={work}", **options)
 
 
 def test_table_1_is_what_is_published_and_clears_its_floor(tmp_path):
     need_data("tno")
-    run("experiments.tables", "mjgan_table1", f"--output_dir={tmp_path}")
-    found, published = (
-        rows(x / "mjgan_table1.csv") for x in (tmp_path, ROOT / "experiments/results")
-    )
-    assert list(found) == ["average", "average, stretched", "paper", "plus", "MJ-GAN"]
-    assert [row["source"] for row in found.values()] == ["measured"] * 4 + ["the paper"]
-    assert "roadscene" in found["plus"]["trained_on"] and found["paper"]["trained_on"] == "tno"
+    tables(tmp_path, "mjgan_table1", "--only=MSVD,paper,plus")
+    found, published = read(tmp_path / "tables", "mjgan_table1"), read(PUBLISHED, "mjgan_table1")
+    pd.testing.assert_frame_equal(found, published.loc[found.index], False, rtol=1e-3)
+    assert "roadscene" in found["trained_on"]["plus"] and found["trained_on"]["paper"] == "tno"
     for name, least in {"MSSIM": 0.86, "SD": 32, "SF": 8.5, "Qabf": 0.37}.items():
-        assert float(found["paper"][name]) >= least
-        for method in ("paper", "plus"):
-            assert float(found[method][name]) == pytest.approx(
-                float(published[method][name]), rel=1e-3
-            )
+        assert found[name]["paper"] >= least
+
+
+@pytest.mark.parametrize("name", catalogue.SCORED)
+def test_a_published_table_has_every_row_and_is_the_mean_of_its_pairs(name):
+    table, published = catalogue.SCORED[name], read(PUBLISHED, name)
+    assert list(published.index) == [*table.rows, *table.models]
+    assert set(summary.reported(name).index) <= set(published.index)
+    for path in (PUBLISHED / "pairs").glob(f"{name}*.csv"):
+        means = (
+            read(path.parent, path.stem)
+            .drop(columns=["pair", "scene"])
+            .groupby("method")
+            .mean(skipna=False)
+        )
+        np.testing.assert_allclose(published.loc[means.index, means.columns], means, atol=1e-4)
+
+
+def test_the_two_copies_of_msgans_row_agree():
+    assert (
+        summary.reported("msgan_table2").loc["paper"].drop("pairs").to_dict() == fuse_lytro.REPORTED
+    )
+
+
+def test_table_2_admits_its_two_pairs_and_a_rerun_fuses_nothing(tmp_path):
+    need_data("osu")
+    flags = "mjgan_table2", "--only=DCHWT,plus"
+    first = tables(tmp_path, *flags).stdout
+    assert "only 2 of the paper's 24 pairs" in (tmp_path / "tables/mjgan_table2.md").read_text()
+    assert tables(tmp_path, *flags, before=NO_FUSING).stdout == first
+    # As after an interruption: only what is missing is made.
+    lost, *kept = sorted(tmp_path.glob("cache/fused/*/*.png"))
+    lost.unlink()
+    times = [path.stat().st_mtime_ns for path in kept]
+    assert tables(tmp_path, *flags).stdout == first
+    assert lost.exists() and times == [path.stat().st_mtime_ns for path in kept]
+    for figure in ("crops.jpg", "curves.png"):
+        assert images.read(tmp_path / "figures/mjgan_table2" / figure).std() > 10
+
+
+@pytest.fixture
+def own(tmp_path, data):
+    """A folder of pairs, and one of results: the visible frames themselves, as 16-bit TIFF."""
+    pairs = shutil.copytree(data, tmp_path / "pairs")
+    for path in (data / "vis").iterdir():
+        deep = pixels.to_depth(images.read(path), np.uint16)
+        images.write(tmp_path / "mine" / f"{path.stem}.TIF", deep)
+    return pairs, tmp_path / "mine"
+
+
+def test_a_folder_becomes_a_row_and_its_name_stays_text(tmp_path, own):
+    pairs, mine = own
+    flags = "mjgan_table2", f"--data={pairs}", "--only=average", f"--row=@A|B <i> $x_1$ 5%={mine}"
+    tables(tmp_path, *flags)
+    found = read(tmp_path / "tables", "mjgan_table2")
+    row = found.loc["'@A|B <i> $x_1$ 5%"]
+    deviations = [metrics.grey(images.read(x)).std() for x in (pairs / "vis").iterdir()]
+    assert row["pairs"] == 3 and row["SD"] == pytest.approx(np.mean(deviations), rel=1e-3)
+    assert r"@A\|B &lt;i&gt;" in (tmp_path / "tables/mjgan_table2.md").read_text()
+    assert r"\$x\_1\$ 5\%" in (tmp_path / "tables/mjgan_table2.tex").read_text()
+
+    # The cache follows contents, not names: of a result, and of a source.
+    images.write(mine / "0.TIF", images.read(mine / "0.TIF") // 2)
+    images.write(pairs / "ir/1.png", images.read(pairs / "ir/1.png") // 2)
+    tables(tmp_path, *flags)
+    assert (read(tmp_path / "tables", "mjgan_table2")["SD"] != found["SD"]).all()
+
+
+def test_a_row_with_a_missing_or_misshapen_image_is_refused(tmp_path, own):
+    pairs, mine = own
+    flags = "mjgan_table2", f"--data={pairs}", "--only=average", f"--work_dir={tmp_path}"
+    images.write(mine / "1.TIF", images.read(mine / "1.TIF")[6:-6])
+    refused("experiments.tables", *flags, f"--row={mine}", naming=["1.TIF", "128 x 84"])
+    (mine / "1.TIF").unlink()
+    refused("experiments.tables", *flags, f"--row={mine}", naming=[mine, "named 1"])
+    refused("experiments.tables", *flags, f"--row=plus={mine}", naming=["plus is taken"])
+    assert not (tmp_path / "tables").exists()
+
+
+def test_exported_pairs_give_the_same_table(tmp_path):
+    need_data("osu")
+    tables(tmp_path, "mjgan_table2", f"--export_pairs={tmp_path / 'pairs'}")
+    tables(tmp_path, "mjgan_table2", "--only=MSVD", f"--data={tmp_path / 'pairs/osu'}")
+    found, published = read(tmp_path / "tables", "mjgan_table2"), read(PUBLISHED, "mjgan_table2")
+    assert found["VIF"]["MSVD"] == pytest.approx(published["VIF"]["MSVD"], rel=1e-3)
+
+
+def test_retraining_uses_the_papers_flag_file_and_its_own_weights(tmp_path, data):
+    tiny = f"--data={data}", "--width=2", "--steps=2", "--batch_size=2", "--head_start=0"
+    flags = "mjgan_table6", f"--data={data}", "--only=without both", "--retrain"
+    tables(tmp_path, *flags, *(f"--train_flag={flag}" for flag in tiny))
+    used = packed.record(tmp_path / "retrained/mjgan_without_both")["flags"]
+    assert (used["learning_rate"], used["patch_size"], used["mfe"], used["jaf"]) == (1e-5, 84, 0, 0)
+    assert read(tmp_path / "tables", "mjgan_table6")["trained_on"]["without both"] == str(data)
+
+
+def test_table_7_names_its_device_and_counts_parameters(tmp_path):
+    need_data("tno", "osu", "roadscene", "msrs_day", "msrs_night")
+    tables(tmp_path, "mjgan_table7", "--only=DenseFuse,plus", "--timed_pairs=1")
+    found = read(tmp_path / "tables", "mjgan_table7")
+    assert list(found.index) == ["DenseFuse", "plus"] and found["device"].notna().all()
+    assert found["parameters_K"]["DenseFuse"] == 74.2 and found["TNO_s_paper"]["DenseFuse"] == 0.77
+    assert (found[["TNO_s", "OSU_s", "RoadScene_s", "MSRS_s"]] > 0).all(axis=None)
+
+
+def test_msgans_table_1_differs_from_the_papers_only_by_the_skips(tmp_path):
+    tables(tmp_path, "msgan_table1", f"--output_dir={tmp_path}")
+    found = pd.read_csv(tmp_path / "msgan_table1.csv")
+    for name in ("normalisation", "activation"):
+        assert found[name].equals(found[f"{name}_paper"])
+    differing = found["layer"][found["convolution"] != found["convolution_paper"]]
+    assert list(differing) == ["De_1", "De_1", "De_2", "De_3", "De_4"]
+    assert found.equals(pd.read_csv(PUBLISHED / "msgan_table1.csv"))
+
+
+def test_other_weights_are_cached_apart(tmp_path):
+    folder = shutil.copytree(ROOT / "checkpoints/mjgan_plus", tmp_path / "run")
+    before = methods.find("mjgan", str(folder), tmp_path).digest
+    shutil.copyfile(ROOT / "checkpoints/mjgan_paper/generator.onnx", folder / "generator.onnx")
+    assert methods.find("mjgan", str(folder), tmp_path).digest != before
+
+
+@given(st.lists(st.floats(-9, 9), min_size=2, max_size=12), st.integers(2, 5))
+def test_more_frames_of_the_same_scenes_do_not_narrow_an_interval(values, copies):
+    once = pd.DataFrame({"x": values})
+    many = pd.concat([once] * copies).reset_index()
+    expected = summary.interval(once, once.index.to_series())
+    np.testing.assert_allclose(summary.interval(many[["x"]], many["index"]), expected, atol=1e-9)
+    assert min(values) - 1e-9 <= expected[0] <= expected[1] <= max(values) + 1e-9
+
+
+def test_an_interval_is_as_wide_as_the_standard_error_says():
+    values = pd.DataFrame({"x": np.random.default_rng(1).normal(size=400)})
+    low, high = summary.interval(values, values.index.to_series())[:, 0]
+    assert high - low == pytest.approx(2 * 1.96 * values["x"].sem(), rel=0.08)
+
+
+def test_leads_are_paired_and_ranks_count_the_rows_ahead():
+    base = np.array([10.0, 30.0, 90.0])
+    offsets = {"complete": 0, "without MFE": 1, "without JAF": -2, "not the paper's": 5}
+    scores = pd.concat(
+        pd.DataFrame({"method": name, "pair": list("abc"), "scene": list("abc"), "SD": base + x})
+        for name, x in offsets.items()
+    )
+    leads = claims.leads("mjgan_table6", scores)
+    assert leads[["lead", "lead_low", "lead_high"]].to_numpy().tolist() == [[-1] * 3, [2] * 3]
+    assert claims.ranks(leads).endswith("among 3 of its rows: SD 2 (1).")

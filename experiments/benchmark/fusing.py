@@ -1,102 +1,29 @@
-"""Times every model and metric, through command and API, beside yardsticks timed in the same run.
-
-Name any of these parts, or none for all: yardsticks pairs stacks video metrics limits. Each
-measurement has a process of its own, and the machine should be otherwise idle. It needs Linux.
-
-Example: python -m experiments.benchmark yardsticks
-"""
+"""Fusing and scoring, on small and large inputs, beside yardsticks timed in the same run."""
 
 import os
 import shutil
-import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from common import datasets, files, hardware, images, metrics, options, pixels, tables, video
-from common.errors import FusionError
-from common.options import option
+from common import datasets, images, metrics, options, pixels, video
 from experiments import drawings
+from experiments.benchmark.measuring import (
+    SIZES,
+    Options,
+    Row,
+    call,
+    command,
+    ours,
+    row,
+)
 from mjgan import thermal
 
-SIZES = {"0.3": (640, 480), "3": (2048, 1536), "24": (6000, 4000)}
 LARGEST = 18240, 13680
-Row = dict[str, Any]
-
-_LOAD = """
-import sys, time, cv2, numpy as np, mjgan, msgan
-from pathlib import Path
-from common import images, metrics, pixels
-x = [images.read(Path(path)) for path in sys.argv[1:]]
-"""
-_TIME = """
-times = []
-while sum(times) < 1.5 and len(times) < 100:
-    began = time.perf_counter()
-    {}
-    times.append(time.perf_counter() - began)
-print(np.median(times[1:] or times))
-"""
 _MERTENS = "cv2.createMergeMertens().process(x)"
-
-
-@dataclass(frozen=True)
-class Options:
-    sizes: tuple[str, ...] = option(tuple(SIZES), "Megapixels to try.")
-    models: tuple[str, ...] = option(("plus", "paper"), "Models to time.")
-    output_dir: str = option("experiments/results", "Where benchmark_PART.csv goes.")
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
-
-
-def _process(words: Sequence[Any]) -> tuple[Cost, str]:
-    # A child's peak memory starts from its parent's, so a small process stands between.
-    watcher = (
-        "import resource, subprocess, sys, time; began = time.perf_counter();"
-        "subprocess.run(sys.argv[1:], check=True);"
-        "print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", watcher, *map(str, words)], capture_output=True, text=True
-    )
-    if done.returncode:
-        raise FusionError(f"{words[:3]} failed: {done.stderr}")
-    *printed, seconds, peak = done.stdout.split()
-    return Cost(float(seconds), int(peak) * 1024 / 1e6), "".join(printed[-1:])
-
-
-def command(*words: Any) -> Cost:
-    """The whole process: the median of up to five runs."""
-    costs = [_process(words)[0]]
-    while len(costs) < 5 and sum(cost.seconds for cost in costs) < 8:
-        costs.append(_process(words)[0])
-    return sorted(costs)[(len(costs) - 1) // 2]
-
-
-def ours(module: str, *arguments: Any) -> Cost:
-    return command(sys.executable, "-m", module, *arguments)
-
-
-def call(statement: str, paths: Sequence[Path], first: str = "", processes: int = 1) -> Cost:
-    """Arrays to result, warm unless one call takes over a second and a half."""
-    words = [sys.executable, "-c", _LOAD + first + _TIME.format(statement), *paths]
-    runs = [_process(words) for _ in range(processes)]
-    return sorted(Cost(float(seconds), cost.megabytes) for cost, seconds in runs)[processes // 2]
-
-
-def _row(job: str, size: str, route: str, cost: Cost, yardstick: Cost | None = None) -> Row:
-    row = {"job": job, "MP": size, "route": route, "seconds": round(cost.seconds, 5)}
-    ratio = {"of yardstick": round(cost.seconds / yardstick.seconds, 3)} if yardstick else {}
-    return row | {"MB": round(cost.megabytes)} | ratio
 
 
 def _enlarged(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -132,27 +59,27 @@ def yardsticks(folder: Path, flags: Options) -> Iterator[Row]:
     # Once a process has freed a large block, the C library stops returning memory to the system.
     for state, first in (("", ""), (", allocator warm", "np.empty(30_000_000, 'u1')\n")):
         mertens = call(_MERTENS, pair, f"{first}x[0] = pixels.rgb(x[0])", 7)
-        yield _row(f"Mertens merge of a pair{state}", "0.3", "API", mertens)
-        yield _row(
+        yield row(f"Mertens merge of a pair{state}", "0.3", "API", mertens)
+        yield row(
             f"mjgan plus{state}", "0.3", "API", call("mjgan.fuse_pair(*x)", pair, first, 7), mertens
         )
     imports = command(sys.executable, "-c", "import numpy, cv2, onnxruntime")
-    yield _row("import numpy, cv2, onnxruntime", "", "command", imports)
+    yield row("import numpy, cv2, onnxruntime", "", "command", imports)
     words = (
         f"--ir={pair[0]}",
         f"--visible={pair[1]}",
         f"--output={folder / 'out.png'}",
         "--overwrite",
     )
-    yield _row(
+    yield row(
         "mjgan plus, --noalign", "0.3", "command", ours("mjgan.fuse", *words, "--noalign"), imports
     )
 
     (switch,) = (x for x in datasets.load("stacks", "test", ()) if x.id == "switch")
     frames = list(switch.paths.values())
     mertens, hugin = call(_MERTENS, frames, processes=3), None
-    yield _row("Mertens merge of switch", "10 x 3", "API", mertens)
-    yield _row(
+    yield row("Mertens merge of switch", "10 x 3", "API", mertens)
+    yield row(
         "msgan plus, not aligned",
         "10 x 3",
         "API",
@@ -165,11 +92,11 @@ def yardsticks(folder: Path, flags: Options) -> Iterator[Row]:
             "--exposure-weight=0 --saturation-weight=0 --contrast-weight=1 --hard-mask a_*.tif"
         )
         hugin = command("sh", "-c", script, folder, *map(os.path.abspath, frames))
-        yield _row("align_image_stack + enfuse", "10 x 3", "command", hugin)
+        yield row("align_image_stack + enfuse", "10 x 3", "command", hugin)
     else:
         options.note("Install enfuse and hugin-tools to time the stacking yardstick.")
     cost = ours("msgan.fuse", *frames, f"--output={folder / 'out.jpg'}", "--overwrite")
-    yield _row("msgan plus, aligned", "10 x 3", "command", cost, hugin)
+    yield row("msgan plus, aligned", "10 x 3", "command", cost, hugin)
 
 
 def pairs(folder: Path, flags: Options) -> Iterator[Row]:
@@ -181,10 +108,10 @@ def pairs(folder: Path, flags: Options) -> Iterator[Row]:
             f"--output={folder / 'out.png'}",
             "--overwrite",
         )
-        yield _row("register", size, "API", call("mjgan.register(*x)", pair))
+        yield row("register", size, "API", call("mjgan.register(*x)", pair))
         for model in flags.models:
-            yield _row(f"mjgan {model}", size, "API", call(f"mjgan.fuse_pair(*x, {model!r})", pair))
-            yield _row(
+            yield row(f"mjgan {model}", size, "API", call(f"mjgan.fuse_pair(*x, {model!r})", pair))
+            yield row(
                 f"mjgan {model}", size, "command", ours("mjgan.fuse", *words, f"--model={model}")
             )
     for side, path in zip(("ir", "visible"), _pair(folder, "0.3"), strict=True):
@@ -197,7 +124,7 @@ def pairs(folder: Path, flags: Options) -> Iterator[Row]:
         f"--output={folder / 'out'}",
         "--overwrite",
     )
-    yield _row(
+    yield row(
         "mjgan plus, folders, --noalign",
         "100 x 0.3",
         "command",
@@ -210,19 +137,19 @@ def stacks(folder: Path, flags: Options) -> Iterator[Row]:
     for size in flags.sizes:
         frames = _stack(folder, size, 3)
         for model in flags.models:
-            yield _row(
+            yield row(
                 f"msgan {model}",
                 f"3 x {size}",
                 "API",
                 call(f"msgan.fuse_stack(x, {model!r})", frames),
             )
-            yield _row(
+            yield row(
                 f"msgan {model}",
                 f"3 x {size}",
                 "command",
                 ours("msgan.fuse", *frames, *output, f"--model={model}"),
             )
-        yield _row(
+        yield row(
             "msgan plus",
             f"30 x {size}",
             "command",
@@ -235,7 +162,7 @@ def videos(folder: Path, flags: Options) -> Iterator[Row]:
         image = images.read(path)
         video.write(folder / f"{name}.mp4", (np.roll(image, 2 * n, 1) for n in range(300)), 30)
     words = (f"--{name}={folder / name}.mp4" for name in ("ir", "visible", "output"))
-    yield _row(
+    yield row(
         "mjgan plus, video", "300 x 0.3", "command", ours("mjgan.fuse", *words, "--overwrite")
     )
 
@@ -246,12 +173,12 @@ def scores(folder: Path, flags: Options) -> Iterator[Row]:
         for path in triple:
             images.write(path, pixels.grey(images.read(path)))
         for name in metrics.METRICS:
-            yield _row(
+            yield row(
                 f"{name}, grey", size, "API", call(f"metrics.score(*x, {name!r}, x[0])", triple)
             )
         for group in ("ir", "focus"):
             cost = ours("common.score", f"--fused={triple[2]}", f"--metrics={group}", *triple[:2])
-            yield _row(f"--metrics={group}, grey", size, "command", cost)
+            yield row(f"--metrics={group}, grey", size, "command", cost)
 
 
 def limits(folder: Path, flags: Options) -> Iterator[Row]:
@@ -268,30 +195,4 @@ def limits(folder: Path, flags: Options) -> Iterator[Row]:
         capped = "sh", "-c", f'ulimit -v {cap * 10**6} && exec "$@"', "sh", sys.executable
         output = f"--output={folder / 'out.jpg'}", "--overwrite"
         cost = command(*capped, "-m", f"{family}.fuse", *words, *output)
-        yield _row(f"{family} plus, two images, under {cap} GB", "249", "command", cost)
-
-
-PARTS: dict[str, Callable[[Path, Options], Iterator[Row]]] = {
-    "yardsticks": yardsticks,
-    "pairs": pairs,
-    "stacks": stacks,
-    "video": videos,
-    "metrics": scores,
-    "limits": limits,
-}
-
-
-def benchmark(flags: Options, parts: list[str]) -> None:
-    if unknown := [x for x in parts if x not in PARTS] + [x for x in flags.sizes if x not in SIZES]:
-        raise FusionError(f"{unknown[0]}: is not a part or a size; see --help")
-    print(hardware.processor())
-    for part in parts or PARTS:
-        with tempfile.TemporaryDirectory() as folder:
-            rows = list(PARTS[part](Path(folder), flags))
-        print(f"\n{part}\n{tables.as_table(rows)}", end="", flush=True)
-        saved = [row | {"hardware": hardware.processor()} for row in rows]
-        files.write_text(Path(flags.output_dir, f"benchmark_{part}.csv"), tables.as_csv(saved))
-
-
-if __name__ == "__main__":
-    options.run(Options, benchmark, __doc__)
+        yield row(f"{family} plus, two images, under {cap} GB", "249", "command", cost)

@@ -1,0 +1,46 @@
+"""Times every model and metric, through command and API, beside yardsticks timed in the same run.
+
+Name any of these parts, or none for all:
+  yardsticks pairs stacks video metrics limits setup training tables
+
+Each measurement has a process of its own, and the machine should be otherwise idle. It needs Linux.
+
+Example: python -m experiments.benchmark yardsticks
+"""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from common import files, hardware, options, tables
+from common.errors import FusionError
+from experiments.benchmark import fusing, research
+from experiments.benchmark.measuring import SIZES, Options, Row
+
+PARTS: dict[str, Callable[[Path, Options], Iterator[Row]]] = {
+    "yardsticks": fusing.yardsticks,
+    "pairs": fusing.pairs,
+    "stacks": fusing.stacks,
+    "video": fusing.videos,
+    "metrics": fusing.scores,
+    "limits": fusing.limits,
+    "setup": research.setup,
+    "training": research.training,
+    "tables": research.tables,
+}
+
+
+def benchmark(flags: Options, parts: list[str]) -> None:
+    if unknown := [x for x in parts if x not in PARTS] + [x for x in flags.sizes if x not in SIZES]:
+        raise FusionError(f"{unknown[0]}: is not a part or a size; see --help")
+    print(hardware.processor())
+    for part in parts or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            rows = list(PARTS[part](Path(folder), flags))
+        print(f"\n{part}\n{tables.as_table(rows)}", end="", flush=True)
+        saved = [row | {"hardware": hardware.processor()} for row in rows]
+        files.write_text(Path(flags.output_dir, f"benchmark_{part}.csv"), tables.as_csv(saved))
+
+
+if __name__ == "__main__":
+    options.run(Options, benchmark, __doc__)

@@ -1,0 +1,131 @@
+"""Puts each table together from its rows, its pairs and their scores."""
+
+import functools
+from pathlib import Path
+
+import pandas as pd
+
+from common import options
+from common.errors import FusionError
+from experiments.tables import (
+    catalogue,
+    claims,
+    complexity,
+    figures,
+    formats,
+    layers,
+    methods,
+    pairs,
+    retraining,
+    scoring,
+    submitted,
+    summary,
+)
+from experiments.tables.catalogue import Part, Table
+from experiments.tables.settings import Options
+
+
+class Builder:
+    def __init__(self, flags: Options) -> None:
+        self.flags, self.work = flags, Path(flags.work_dir)
+        self.cache, self.output = self.work / "cache", flags.destination
+        self.submitted = [submitted.Row.parse(text) for text in flags.row]
+        known = [*methods.CLASSICAL, *methods.TRAINED, *methods.AVERAGES, *flags.models]
+        if unknown := [name for name in flags.only if name not in known]:
+            raise FusionError(f"--only={unknown[0]}: no such row; choose from {', '.join(known)}")
+        for row in self.submitted:
+            if row.name in known:
+                raise FusionError(f"--row: {row.name} is taken; give the row another name")
+            known.append(row.name)
+        self.method = functools.cache(self._method)
+
+    def _method(self, family: str, name: str) -> methods.Method:
+        run = None
+        if self.flags.retrain:
+            run = retraining.trained(family, name, self.work / "retrained", self.flags.train_flag)
+        return methods.find(family, name, self.cache, run)
+
+    def _rows(self, table: Table) -> list[methods.Method]:
+        models = [x for x in self.flags.models if x in table.models or x not in ("paper", "plus")]
+        names = [x for x in dict.fromkeys([*table.rows, *models]) if x in (self.flags.only or [x])]
+        return [self.method(table.family, name) for name in names]
+
+    def _parts(self, table: Table) -> list[tuple[Part, list[pairs.Pair]]]:
+        parts = [table.parts[0]._replace(data=self.flags.data)] if self.flags.data else table.parts
+        return [(x, pairs.load(table.family, x.data, "PSNR" in x.metrics)) for x in parts]
+
+    def _publish(self, name: str, table: Table, measured: pd.DataFrame, notes: list[str]) -> None:
+        about = {x.name: (x.source, x.trained_on) for x in self._rows(table)}
+        about |= {
+            x.name: ("supplied images", "") for x in self.submitted if x.name in measured.index
+        }
+        first = pd.DataFrame.from_dict(about, orient="index", columns=["source", "trained_on"])
+        whole = summary.beside_the_paper(first.join(measured), name).convert_dtypes()
+        formats.publish(whole.reset_index(names="method"), self.output / name, table.title, notes)
+
+    def _scored(self, name: str, table: Table) -> None:
+        parts, measured, notes = self._parts(table), [], []
+        given = [
+            {row.name: row.fused(part.data, found, index > 0) for row in self.submitted}
+            for index, (part, found) in enumerate(parts)
+        ]
+        for index, (part, found) in enumerate(parts):
+            rows = {x.name: scoring.fused(x, found, self.cache) for x in self._rows(table)}
+            rows |= {title: images for title, images in given[index].items() if images}
+            if not rows:
+                continue
+            scores = scoring.scores(rows, found, part.metrics, part.border, self.cache)
+            stem = f"{name}_{part.data}" if index else name
+            formats.write_csv(self.output / "pairs" / f"{stem}.csv", scores, 6)
+            measured.append(summary.means(scores, f"{part.data}_" if index else ""))
+            if (undefined := scores.set_index("method").isna().any(axis=1)).any():
+                blank = ", ".join(undefined.index[undefined].unique())
+                notes.append(f"A blank for {blank} is a metric that is undefined on some pair.")
+            if len(leads := claims.leads(name, scores)):
+                formats.write_csv(self.output / "leads" / f"{stem}.csv", leads)
+                notes += [] if index else [claims.ranks(leads)]
+            figures.draw(self.work / "figures" / stem, rows, found, scores)
+        if not measured:
+            return options.note(f"{name}: has none of the rows in --only")
+        self._publish(
+            name, table, pd.concat(measured, axis=1), self._caveats(name, parts[0][1]) + notes
+        )
+
+    def _caveats(self, name: str, found: list[pairs.Pair]) -> list[str]:
+        if self.flags.data:
+            return [f"Measured on the {len(found)} pairs in {self.flags.data}."]
+        reported = summary.reported(name)
+        if not reported.empty and len(found) < (wanted := reported["pairs"].iloc[0]):
+            return [
+                f"We have only {len(found)} of the paper's {wanted} pairs, too few to rank methods "
+                "by; --data=FOLDER takes the full set."
+            ]
+        return ["The paper does not list its pairs, so ours differ."] * name.startswith("mjgan")
+
+    def _timed(self, name: str, table: Table) -> None:
+        if not (rows := self._rows(table)):
+            return options.note(f"{name}: has none of the rows in --only")
+        times = complexity.seconds(rows, self.flags.timed_pairs, self.cache)
+        formats.write_csv(self.output / "pairs" / f"{name}.csv", times, 6)
+        note = (
+            f"Measured through ONNX Runtime on: {complexity.device()}. The paper used an RTX 3070."
+        )
+        self._publish(name, table, complexity.table(rows, times), [note])
+
+    def _export(self, table: Table) -> None:
+        for part, found in self._parts(table):
+            folder = Path(self.flags.export_pairs, Path(part.data).name)
+            submitted.export(folder, table.family, found)
+            print(folder)
+
+    def build(self, name: str) -> None:
+        if self.flags.export_pairs:
+            return self._export(catalogue.SCORED.get(name, catalogue.TIMED))
+        if name == "msgan_table1":
+            note = "The decoder's inputs are wider than the paper's, which leave out the skips."
+            formats.publish(layers.table(), self.output / name, "MsGAN, Table 1", [note])
+        elif name == "mjgan_table7":
+            self._timed(name, catalogue.TIMED)
+        else:
+            self._scored(name, catalogue.SCORED[name])
+        options.note(f"Saved in {self.output}: {name}.csv, .md and .tex")

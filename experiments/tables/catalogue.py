@@ -1,0 +1,53 @@
+"""The tables of scores: their rows, data and metrics."""
+
+from typing import NamedTuple
+
+
+class Part(NamedTuple):
+    data: str
+    metrics: str
+    border: int = 0  # Pixels on each side that are not scored.
+
+
+class Table(NamedTuple):
+    family: str
+    title: str
+    rows: tuple[str, ...]  # Before our own models.
+    parts: tuple[Part, ...]
+    models: tuple[str, ...] = ("paper", "plus")
+
+
+NETWORKS = ("DenseFuse", "CSF", "Dualbranch", "FusionGAN", "GANMcC")
+INFRARED = ("MSVD", "DCHWT", "MWGF", "CSR", *NETWORKS, "average", "average, stretched")
+ABLATIONS = ("without MFE", "without JAF", "without both", "complete")
+FOCUS = ("DWT", "NSCT", "MST-SR", "ECNN", "IFCNN", "average", "MsCNN")
+_SETS = {
+    "tno": "TNO",
+    "osu": "OSU",
+    "roadscene": "RoadScene",
+    "msrs_day": "MSRS by day",
+    "msrs_night": "MSRS by night",
+}
+
+SCORED = {
+    **{
+        f"mjgan_table{n}": Table(
+            "mjgan", f"MJ-GAN, Table {n}: {title}", INFRARED, (Part(data, "ir"),)
+        )
+        for n, (data, title) in enumerate(_SETS.items(), 1)
+    },
+    "mjgan_table6": Table(
+        "mjgan", "MJ-GAN, Table 6: ablations on TNO", ABLATIONS, (Part("tno", "ir"),), ()
+    ),
+    "msgan_table2": Table(
+        "msgan",
+        "MsGAN, Table 2: Lytro, with PSNR and SSIM on the synthetic test split",
+        FOCUS,
+        (Part("lytro", "focus,Qabf"), Part("synthetic", "PSNR,SSIM")),
+    ),
+    "mffw": Table("msgan", "MFFW", ("average",), (Part("mffw", "focus,Qabf"),)),
+    # Its sources were blurred with black beyond the frame.
+    "mfi_whu": Table("msgan", "MFI-WHU", ("average",), (Part("mfi_whu", "PSNR,SSIM", 8),)),
+}
+TIMED = Table("mjgan", "MJ-GAN, Table 7: seconds for a pair, and parameters", NETWORKS, ())
+NAMES = sorted([*SCORED, "mjgan_table7", "msgan_table1"], key=lambda x: ("table" not in x, x))

@@ -1,0 +1,37 @@
+"""The papers' claims put to the per-pair scores: their own method's lead over each other row."""
+
+import numpy as np
+import pandas as pd
+
+from experiments.tables import summary
+
+
+def leads(table: str, scores: pd.DataFrame) -> pd.DataFrame:
+    """The paper's last row less each other row, pair by pair, as measured and as reported."""
+    reported = summary.reported(table)
+    if reported.empty:
+        return reported
+    proposed = reported.index[-1]
+    by_method = {
+        name: own.drop(columns="method").set_index(["pair", "scene"])
+        for name, own in scores.groupby("method", sort=False)
+        if name in reported.index
+    }
+    own, lines = by_method.pop(proposed, None), []
+    for name, other in by_method.items() if own is not None else ():
+        gaps = (own - other).reset_index(level="scene")
+        scenes = gaps.pop("scene")
+        for metric, low, high in zip(gaps, *summary.interval(gaps, scenes), strict=True):
+            claimed = reported.get(metric, pd.Series(np.nan, reported.index))
+            found = {"lead": gaps[metric].mean(skipna=False), "lead_low": low, "lead_high": high}
+            paper = {"lead_paper": claimed[proposed] - claimed[name]}
+            lines.append({"over": name, "metric": metric} | found | paper)
+    return pd.DataFrame(lines)
+
+
+def ranks(leads: pd.DataFrame) -> str:
+    """Where the paper's method stands among the paper's rows, on each of the paper's metrics."""
+    behind = leads.dropna(subset="lead_paper").set_index("metric")[["lead", "lead_paper"]].lt(0)
+    places = 1 + behind.groupby("metric", sort=False).sum()
+    listed = ", ".join(f"{name} {ours} ({theirs})" for name, ours, theirs in places.itertuples())
+    return f"Rank of the paper's method among {leads['over'].nunique() + 1} of its rows: {listed}."

@@ -1,0 +1,109 @@
+import json
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from common import pixels, runs, runtime
+from experiments import packed, stored
+from experiments.baselines import csf, nsct
+from experiments.baselines.settings import Settings
+from experiments.tables import catalogue, methods
+from tests.support import gap, need_data, psnr, run
+
+FAMILY = {row: family for family, row in stored.ROWS}
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.mark.parametrize(("family", "row"), stored.ROWS)
+def test_every_row_matches_its_stored_scores(cache, family, row):
+    need_data(*stored.PAIRS[family])
+    kept = json.loads(stored.PATH.read_text())[f"{family} {row}"]
+    found = stored.of_row(family, row, cache)
+    assert found.keys() == kept.keys() and len(found) >= 2
+    for pair in kept:
+        assert found[pair] == pytest.approx(kept[pair], rel=2e-3)
+
+
+@pytest.mark.parametrize("row", methods.LEARNED)
+def test_a_graph_equals_its_keras_network(cache, row, cards):
+    folder = packed.FOLDER / methods.LEARNED[row]
+    method = methods.find(FAMILY[row], row, cache)
+    method.load()
+    frames = [x[64:160, 96:224] for x in cards[0][::2]]
+    if FAMILY[row] == "mjgan":
+        frames = [pixels.grey(x)[..., None] for x in frames]
+    sources = [x[None].astype(np.float32) / 127.5 - 1 for x in frames]
+    found = runtime.Graph(cache / "graphs" / method.digest / runs.GRAPH, 1)(*sources)[0]
+    assert np.abs(found - np.asarray(packed.unpacked(folder)(sources))).mean() < 1e-4
+
+
+@pytest.mark.parametrize("row", methods.CLASSICAL)
+@pytest.mark.parametrize("sides", [(61, 83), (20, 17)])
+def test_a_classical_method_gives_back_an_image_fused_with_itself(cache, row, sides, street):
+    image = pixels.grey(street[1])[100:, 100:][: sides[0], : sides[1]].copy()
+    fused = methods.find(FAMILY[row], row, cache).load()(image, image)
+    assert gap(fused, image) <= (12 if row == "CSR" else 1)  # A sparse code drops faint detail.
+
+
+@pytest.mark.parametrize("row", [*methods.CLASSICAL, *methods.LEARNED])
+def test_blank_sources_are_no_trouble(cache, row):
+    blank = np.full((48, 64), 90, np.uint8)
+    with np.errstate(invalid="raise"):
+        assert methods.find(FAMILY[row], row, cache).load()(blank, blank).shape == blank.shape
+
+
+@pytest.mark.parametrize("row", ["DWT", "NSCT", "MST-SR", "ECNN", "IFCNN", "MsCNN"])
+def test_a_focus_method_beats_either_frame_and_their_average(cache, row, cards):
+    (a, _, b), truth = cards
+    fused, average = (methods.find("msgan", x, cache).load()(a, b) for x in (row, "average"))
+    assert psnr(fused, truth) > max(psnr(x, truth) for x in (a, b, average))
+
+
+@given(st.integers(8, 80), st.integers(8, 80))
+def test_the_contourlet_filters_lose_nothing(height, width):
+    responses = list(nsct._filters(height, width))
+    assert len(responses) == 44
+    np.testing.assert_allclose(np.square(responses).sum(0), 1, atol=1e-5)
+
+
+def test_csf_differentiates_its_classifier_correctly():
+    classifier = csf.generator(Settings()).get_layer("classifier")
+    x = tf.constant(np.random.default_rng(0).normal(size=(1, 32, 48, 24)), tf.float32)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        logit = classifier.logits(x)[0, 1]
+    expected = tape.gradient(logit, x).numpy()
+    assert gap(classifier(x, wanted=1).numpy(), expected) < 1e-4 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("name", methods.LEARNED.values())
+def test_each_learned_baseline_takes_a_step(tmp_path, data, name):
+    flags = f"--flagfile=experiments/flags/{name}.flags", f"--data={data}", f"--run_dir={tmp_path}"
+    small = "--batch_size=2", "--patch_size=48", "--stop_after=1", "--threads=1"
+    run("experiments.baselines.train", *flags, *small)
+    with np.load(tmp_path / runs.STATE) as saved:
+        (losses,) = json.loads(saved["progress"].item())["recent"]
+    assert all(0 < value < np.inf for value in losses.values())
+
+
+def test_the_weights_stay_small():
+    assert {x.name for x in packed.FOLDER.iterdir()} == set(methods.TRAINED.values())
+    assert sum(path.stat().st_size for path in packed.FOLDER.glob("*/*")) < 15e6
+
+
+def test_the_ablations_took_the_same_steps_as_the_complete_model():
+    folders = [packed.FOLDER / methods.TRAINED[x] for x in catalogue.ABLATIONS]
+    records = [packed.record(folder) for folder in folders]
+    switches = [(x["flags"]["mfe"], x["flags"]["jaf"]) for x in records]
+    assert switches == [(False, True), (True, False), (False, False), (True, True)]
+    assert (
+        len({(x["steps"], x["flags"]["batch_size"], x["flags"]["patch_size"]) for x in records})
+        == 1
+    )
