@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from common.metrics.planes import Plane, shared
+from common.metrics.planes import Plane, local_mean, shared
 
 
 def _nonzero(values: np.ndarray) -> np.ndarray:
@@ -12,10 +12,15 @@ def _nonzero(values: np.ndarray) -> np.ndarray:
 
 
 @shared
+def _framed(x: Plane) -> Plane:
+    """Zero padding makes the frame an edge."""
+    return Plane(np.pad(x.levels, 1))
+
+
+@shared
 def _edges(x: Plane) -> tuple[np.ndarray, np.ndarray]:
-    """Sobel strength and direction. Zero padding makes the frame an edge."""
-    across = cv2.Sobel(x.levels, cv2.CV_64F, 1, 0, borderType=cv2.BORDER_CONSTANT)
-    down = cv2.Sobel(x.levels, cv2.CV_64F, 0, 1, borderType=cv2.BORDER_CONSTANT)
+    """Sobel strength and direction, inside the frame."""
+    across, down = (cv2.Sobel(x.levels, cv2.CV_64F, n, 1 - n)[1:-1, 1:-1] for n in (1, 0))
     return _nonzero(np.sqrt(across * across + down * down)), np.arctan(down / _nonzero(across))
 
 
@@ -27,23 +32,30 @@ def _change(x: Plane, fused: Plane) -> tuple[np.ndarray, np.ndarray]:
     return ratio, np.abs(direction_x - direction_f) * (2 / np.pi)
 
 
-def gradient_preservation(a: Plane, b: Plane, fused: Plane) -> float:
-    """Q_G. Weights are normalised per pixel, so smooth areas count as much as edges."""
-
+def _kept_per_pixel(a: Plane, b: Plane, fused: Plane) -> np.ndarray:
     def kept(x: Plane) -> np.ndarray:
         ratio, turn = _change(x, fused)
         strength = 1 + np.exp(-10 * (ratio - 0.5))
         return _edges(x)[0] / (strength * (1 + np.exp(-20 * (np.abs(turn - 1) - 0.75))))
 
-    return float(np.mean((kept(a) + kept(b)) / (_edges(a)[0] + _edges(b)[0])))
+    return (kept(a) + kept(b)) / (_edges(a)[0] + _edges(b)[0])
+
+
+def gradient_preservation(a: Plane, b: Plane, fused: Plane) -> float:
+    """Q_G. Weights are normalised per pixel, so smooth areas count as much as edges."""
+    return float(local_mean(_kept_per_pixel, 3, *map(_framed, (a, b, fused))))
+
+
+def _kept_and_offered(a: Plane, b: Plane, fused: Plane) -> list[np.ndarray]:
+    def kept(x: Plane) -> np.ndarray:
+        ratio, turn = _change(x, fused)
+        strength = 1 + np.exp(-15 * (ratio - 0.5))
+        return _edges(x)[0] / (strength * (1 + np.exp(-22 * (0.2 - turn))))
+
+    return [kept(a) + kept(b), _edges(a)[0] + _edges(b)[0]]
 
 
 def revised_gradient_preservation(a: Plane, b: Plane, fused: Plane) -> float:
     """Qabf (Liu et al. 2020). Weights are normalised over the image."""
-
-    def kept(x: Plane) -> float:
-        ratio, turn = _change(x, fused)
-        strength = 1 + np.exp(-15 * (ratio - 0.5))
-        return np.sum(_edges(x)[0] / (strength * (1 + np.exp(-22 * (0.2 - turn)))))
-
-    return 0.9994 * 0.9879 * (kept(a) + kept(b)) / (_edges(a)[0].sum() + _edges(b)[0].sum())
+    kept, offered = local_mean(_kept_and_offered, 3, *map(_framed, (a, b, fused)))
+    return 0.9994 * 0.9879 * kept / offered

@@ -14,7 +14,7 @@ ANGLES = np.arange(6) * np.pi / 6
 TINY = 1e-4
 WINDOW = gauss(11, 1.5)
 # All but the Fourier transforms is local, and is far faster in pieces that stay in the cache.
-_PIXELWISE, _WINDOWED = tiles.Tiling(160, 0), tiles.Tiling(256, len(WINDOW) // 2)
+_PIXELWISE, _WINDOWED = tiles.Tiling(256, 0), tiles.Tiling(256, len(WINDOW) // 2)
 
 
 @functools.lru_cache(maxsize=1)
@@ -50,20 +50,21 @@ def _locally(
 
 def _energy(threshold: float, *scales: np.ndarray) -> np.ndarray:
     """One orientation's energy above the noise, and its summed amplitude, as two channels."""
-    real, imaginary = np.moveaxis(np.array(scales), -1, 0).copy()
-    amplitudes = np.sqrt(real * real + imaginary * imaginary)
-    amplitude, x, y = amplitudes.sum(0), real.sum(0), imaginary.sum(0)
+    parts = [cv2.split(scale) for scale in scales]
+    amplitudes = [cv2.magnitude(*part) for part in parts]
+    amplitude, x, y = (functools.reduce(np.add, z) for z in (amplitudes, *zip(*parts, strict=True)))
     # Each scale's part along the total, less its part across it.
-    aligned = x * x + y * y - np.abs(imaginary * x - real * y).sum(0)
-    energy = aligned / (np.sqrt(x * x + y * y) + TINY)
-    spread = amplitude / (SCALES * (amplitudes.max(0) + TINY))
-    kept = np.maximum(energy - threshold, 0) / (1 + np.exp(10 * (0.5 - spread)))
-    return np.dstack([kept, amplitude])
+    length = cv2.magnitude(x, y)
+    energy = length * length - sum(cv2.absdiff(im * x, re * y) for re, im in parts)
+    energy /= length + TINY
+    spread = amplitude / (functools.reduce(np.maximum, amplitudes) + TINY)
+    kept = np.maximum(energy - threshold, 0) / (1 + np.exp(5 - 10 / SCALES * spread))
+    return cv2.merge([kept, amplitude])
 
 
 def _moments(*orientations: np.ndarray) -> np.ndarray:
     """Phase congruency, and its greatest and least moments, as three channels."""
-    energies, amplitudes = np.moveaxis(np.array(orientations), -1, 0)
+    energies, amplitudes = map(np.array, zip(*map(cv2.split, orientations), strict=True))
     cos, sin = np.cos(ANGLES), np.sin(ANGLES)
     weights = [
         cos * cos / 3,
@@ -73,7 +74,7 @@ def _moments(*orientations: np.ndarray) -> np.ndarray:
     xx, yy, xy = np.einsum("mo,ohw->mhw", weights, (energies / amplitudes) ** 2)
     gap = np.sqrt(xy * xy + (xx - yy) ** 2) + TINY
     congruency = energies.sum(0) / (amplitudes.sum(0) + TINY)
-    return np.dstack([congruency, (xx + yy + gap) / 2, (xx + yy - gap) / 2])
+    return cv2.merge([congruency, (xx + yy + gap) / 2, (xx + yy - gap) / 2])
 
 
 @shared

@@ -7,7 +7,10 @@ from typing import Any, TypeVar, cast
 import cv2
 import numpy as np
 
+from common import parallel
+
 EPS = 2.0**-52
+MOST_WHOLE, STRIP = 1_000_000, 250_000  # Pixels.
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -44,6 +47,25 @@ def shared(function: Function) -> Function:
         return memory[key]
 
     return cast(Function, remembering)
+
+
+def local_mean(function: Callable[..., Any], window: int, *planes: Plane) -> Any:
+    """The mean of a function that gives a map, or several, wherever a window fits.
+
+    Large planes go in strips, on every core. That shares nothing between fused images, but their
+    dozens of whole-image maps would take far longer to allocate than to fill.
+    """
+    height, width = planes[0].levels.shape
+    rows = height if height * width <= MOST_WHOLE else max(STRIP // width, 4 * window)
+
+    def total(top: int) -> np.ndarray:
+        strips = (Plane(x.levels[top : top + rows + window - 1]) for x in planes)
+        with np.errstate(all="ignore"):
+            return np.sum(function(*(planes if rows == height else strips)), (-2, -1))
+
+    tops = range(0, height - window + 1, rows)
+    totals = parallel.ahead(total, tops) if len(tops) > 1 else map(total, tops)
+    return sum(totals) / ((height - window + 1) * (width - window + 1))
 
 
 def rounded(values: np.ndarray) -> np.ndarray:

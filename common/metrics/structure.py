@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from common.metrics.planes import EPS, Plane, gauss, shared, valid
+from common.metrics.planes import EPS, Plane, gauss, local_mean, shared, valid
 
 WINDOW, BOX = gauss(11, 1.5), np.ones(11)
 C1, C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
@@ -29,8 +29,9 @@ def _covariance(x: Plane, y: Plane) -> np.ndarray:
 
 @shared
 def _halved(x: Plane) -> Plane:
-    even = np.pad(x.values, [(0, side % 2) for side in x.values.shape], mode="edge")
-    return Plane((even[::2, ::2] + even[1::2, ::2] + even[::2, 1::2] + even[1::2, 1::2]) / 4)
+    even = np.pad(x.levels, [(0, side % 2) for side in x.levels.shape], mode="edge")
+    rows = np.add(even[::2], even[1::2], dtype=np.float64)
+    return Plane((rows[:, ::2] + rows[:, 1::2]) / 4)
 
 
 @shared
@@ -55,23 +56,31 @@ def _ideal(a: Plane, b: Plane) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return c_a, c_b, variance + 2 * c_a * c_b * _covariance(a, b)
 
 
+def _likeness(a: Plane, b: Plane, fused: Plane) -> np.ndarray:
+    c_a, c_b, variance = _ideal(a, b)
+    covariance = c_a * _covariance(a, fused) + c_b * _covariance(b, fused)
+    return (2 * covariance + C2) / (variance + _moments(fused).variance + C2)
+
+
 def multiscale_similarity(a: Plane, b: Plane, fused: Plane) -> float:
     scores = []
     for scale in range(len(EXPONENTS)):
         if scale:
             a, b, fused = _halved(a), _halved(b), _halved(fused)
-        c_a, c_b, variance = _ideal(a, b)
-        covariance = c_a * _covariance(a, fused) + c_b * _covariance(b, fused)
-        scores.append(np.mean((2 * covariance + C2) / (variance + _moments(fused).variance + C2)))
+        scores.append(local_mean(_likeness, len(WINDOW), a, b, fused))
     return float(np.prod(np.array(scores) ** EXPONENTS))
+
+
+def _local_similarity(truth: Plane, fused: Plane) -> np.ndarray:
+    x, y = _moments(truth), _moments(fused)
+    luminance = (2 * x.mean * y.mean + C1) / (x.mean * x.mean + y.mean * y.mean + C1)
+    structure = (2 * _covariance(truth, fused) + C2) / (x.variance + y.variance + C2)
+    return luminance * structure
 
 
 def similarity(truth: Plane, fused: Plane) -> float:
     """SSIM: Wang, Bovik, Sheikh and Simoncelli 2004."""
-    x, y = _moments(truth), _moments(fused)
-    luminance = (2 * x.mean * y.mean + C1) / (x.mean * x.mean + y.mean * y.mean + C1)
-    structure = (2 * _covariance(truth, fused) + C2) / (x.variance + y.variance + C2)
-    return float(np.mean(luminance * structure))
+    return float(local_mean(_local_similarity, len(WINDOW), truth, fused))
 
 
 def peak_signal_to_noise(truth: Plane, fused: Plane) -> float:

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from common import images, metrics
 from common.errors import FusionError
-from common.metrics import phase
+from common.metrics import phase, planes
 from tests.support import need
 
 CASES = [
@@ -114,3 +114,16 @@ def test_undefined_scores_are_nan_and_stay_in_the_mean():
 def test_bad_requests_are_refused(fused, names, message):
     with pytest.raises(FusionError, match=message):
         metrics.score(*noise(0, count=2), fused, names)
+
+
+@given(st.integers(0, 10**6), st.integers(500, 9000))
+def test_strips_and_tiles_score_as_a_whole_image_does(seed, strip):
+    triple = np.random.default_rng(seed).integers(256, size=(3, 150, 61), dtype=np.uint8)
+    names = "MSSIM,VIF,Q_G,Qabf,SSIM,Q_P"
+    whole = metrics.score(*triple, names, triple[0])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(planes, "MOST_WHOLE", 0)
+        patch.setattr(planes, "STRIP", strip)
+        patch.setattr(phase, "_PIXELWISE", phase._PIXELWISE._replace(side=40))
+        patch.setattr(phase, "_WINDOWED", phase._WINDOWED._replace(side=40))
+        assert metrics.score(*triple, names, triple[0]) == pytest.approx(whole, 1e-9, nan_ok=True)
