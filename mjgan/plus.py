@@ -41,7 +41,9 @@ def generator(s: Settings) -> keras.Model:
     start = {"kernel_initializer": "zeros", "bias_initializer": keras.initializers.Constant(bias)}
     maps = layers.Conv2D(bands.MAPS, 1, activation="sigmoid", dtype="float32", **start)(x)
     maps = maps * span + least
-    return keras.Model([features, context], layers.Permute((3, 1, 2))(maps), name="generator")
+    return keras.Model(
+        [features, context], layers.Permute((3, 1, 2), dtype="float32")(maps), name="generator"
+    )
 
 
 class OnTensors:

@@ -41,8 +41,8 @@ class Settings(settings.Settings):
     )
     stretch: bool = option(True, "Leave results as they are, not stretched from black to white.")
 
-    def gains_from_bfloat16(self, on_gpu: bool) -> bool:
-        return self.model == "paper"
+    def speed_up(self) -> str:
+        return {"paper": "mixed_bfloat16", "plus": "xla"}[self.model]
 
     def tuning(self) -> dict[str, Any]:
         small = {"batch_size": 8, "patch_size": 48} if self.model == "paper" else {}

@@ -9,8 +9,9 @@ import functools
 import keras
 import numpy as np
 from keras import layers, ops
+from tqdm import tqdm
 
-from common import datasets, metrics, patches, pixels
+from common import datasets, metrics, parallel, patches, pixels
 from common.errors import FusionError
 from common.training import blocks
 from common.training.task import Batch, Phase, Task, Tensor, Validation
@@ -18,6 +19,7 @@ from msgan import examples, focus, synthetic
 from msgan.settings import Settings
 
 SCENES_PER_PHOTOGRAPH = 30
+KEPT_SCENES = 12_000
 VALIDATION_SCENES = 96
 
 
@@ -38,8 +40,12 @@ def generator(s: Settings) -> keras.Model:
         x = x + blocks.conv(x, width)
     quarters = layers.Conv2D(4, 1, kernel_initializer="zeros", dtype="float32")(x)
     # The 2 x 2 mean cancels the chequer that unpacking four channels would leave.
-    scores = layers.AveragePooling2D(2, 1, padding="same")(ops.depth_to_space(4 * quarters, 2))
-    return keras.Model(features, layers.Permute((3, 1, 2))(scores), name="generator")
+    scores = layers.AveragePooling2D(2, 1, padding="same", dtype="float32")(
+        ops.depth_to_space(4 * quarters, 2)
+    )
+    return keras.Model(
+        features, layers.Permute((3, 1, 2), dtype="float32")(scores), name="generator"
+    )
 
 
 def _inputs(pairs: list[list[np.ndarray]], rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -77,7 +83,7 @@ def task(s: Settings) -> Task:
     count = SCENES_PER_PHOTOGRAPH * len(train)
     network = generator(s)
 
-    @functools.lru_cache(maxsize=12_000)
+    @functools.lru_cache(maxsize=KEPT_SCENES)
     def scene(index: int) -> np.ndarray:
         return examples.scene(train, s.patch_size, np.random.default_rng([s.seed, index, 1]))
 
@@ -114,9 +120,13 @@ def task(s: Settings) -> Task:
         return Validation(-sum(terms.values()), terms | scores, picture)
 
     steps_per_epoch = -(-count // s.batch_size)
+    steps = s.total_steps(steps_per_epoch)
+    if count <= KEPT_SCENES and steps >= steps_per_epoch:
+        # Rendering a batch takes longer than a step, so it is done once, on every core.
+        list(tqdm(parallel.ahead(scene, range(count)), "Rendering", count, unit="scene", delay=2))
     return Task(
         generator=network,
-        phases=[Phase("training", s.total_steps(steps_per_epoch), forward, loss)],
+        phases=[Phase("training", steps, forward, loss)],
         batch=batch,
         validate=validate,
         steps_per_epoch=steps_per_epoch,

@@ -1,5 +1,6 @@
 """The one training loop, for every model and both back ends."""
 
+import contextlib
 import dataclasses
 import importlib
 import time
@@ -36,11 +37,7 @@ class Run:
         backend = importlib.import_module(f"common.training.on_{settings.backend}")
         self.engine = backend.Engine(settings)
         if settings.precision == "auto":
-            gains = settings.gains_from_bfloat16(on_gpu=bool(self.engine.accelerators))
-            halved = gains and self.engine.has_bfloat16
-            settings = dataclasses.replace(
-                settings, precision="mixed_bfloat16" if halved else "float32"
-            )
+            settings = dataclasses.replace(settings, precision=self.engine.best_precision)
         self.settings, self.folder = settings, Path(settings.run_dir)
         keras.utils.set_random_seed(settings.seed)
         keras.config.set_dtype_policy(settings.precision)
@@ -65,15 +62,14 @@ class Run:
 
     def take(self, phase: Phase, steps: range) -> Iterator[dict[str, float]]:
         """Takes the steps, and yields each one's losses."""
-        step, batches = (
-            self.engine.stepper(phase, self.players),
-            self.engine.batches(self.task, steps),
-        )
-        for index in steps:
-            asked = time.monotonic()
-            batch = next(batches)
-            self.progress.input_seconds += time.monotonic() - asked
-            yield step(batch, self.settings.rate(index, self.task.steps_per_epoch))
+        step = self.engine.stepper(phase, self.players)
+        # Closed even on an error: threads that still cut batches would abort Python's exit.
+        with contextlib.closing(self.engine.batches(self.task, steps)) as batches:
+            for index in steps:
+                asked = time.monotonic()
+                batch = next(batches)
+                self.progress.input_seconds += time.monotonic() - asked
+                yield step(batch, self.settings.rate(index, self.task.steps_per_epoch))
 
     def train(self) -> bool:
         """Trains to the end, or to `stop_after`. Returns whether the run is finished."""

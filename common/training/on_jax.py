@@ -72,6 +72,7 @@ class Engine:
     """Steps hand their state straight on, because assigning it takes as long as a GPU's step."""
 
     is_chief = True
+    best_precision = "float32"
     scope = contextlib.nullcontext
 
     def __init__(self, settings: Settings) -> None:
@@ -79,7 +80,6 @@ class Engine:
             raise FusionError(f"--distribute={settings.distribute}: needs --backend=tensorflow")
         jax.config.update("jax_default_matmul_precision", "highest")  # See `blocks.separable`.
         self.accelerators = [x.device_kind for x in jax.devices()[:1] if x.platform != "cpu"]
-        self.has_bfloat16 = float(getattr(jax.devices()[0], "compute_capability", 0)) >= 8
         self.variables: list[keras.Variable] = []
         self.state: State = []
 

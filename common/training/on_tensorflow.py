@@ -33,7 +33,7 @@ def _strategy(name: str) -> tf.distribute.Strategy:
 class Engine:
     def __init__(self, settings: Settings) -> None:
         tf.config.experimental.enable_tensor_float_32_execution(False)  # See `blocks.separable`.
-        self.xla, self.strategy = settings.xla, _strategy(settings.distribute)
+        self.strategy = _strategy(settings.distribute)
         self.replicas = self.strategy.num_replicas_in_sync
         self.is_chief = settings.distribute != "workers" or self.strategy.extended.should_checkpoint
         self.scope = self.strategy.scope
@@ -42,12 +42,14 @@ class Engine:
         ]
         gpus = [tf.config.experimental.get_device_details(gpu) for gpu in visible]
         self.accelerators = [gpu.get("device_name", "GPU") for gpu in gpus]
-        if gpus:
-            self.has_bfloat16 = all(gpu.get("compute_capability", (0,))[0] >= 8 for gpu in gpus)
-        else:  # Only oneDNN has fast kernels for it.
-            with_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and not settings.xla
-            self.has_bfloat16 = with_onednn and hardware.has_bfloat16()
-        self.has_bfloat16 &= settings.distribute != "workers"  # Their devices may differ.
+        # Only one process on a CPU has been measured, and only oneDNN is quick in bfloat16.
+        gain = settings.speed_up() if settings.distribute == "off" and not gpus else ""
+        self.xla = settings.xla == "on" or (settings.xla == "auto" and gain == "xla")
+        on_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and not self.xla
+        halved = gain == "mixed_bfloat16" and on_onednn and hardware.has_bfloat16()
+        self.best_precision = "mixed_bfloat16" if halved else "float32"
+        if self.xla and settings.distribute != "off":
+            raise FusionError("--xla=on: cannot compile a step that spans devices")
         if settings.batch_size % self.replicas:
             raise FusionError(
                 f"--batch_size={settings.batch_size}: must be a multiple of the "
@@ -87,8 +89,10 @@ class Engine:
             return self.strategy.experimental_distribute_values_from_function(share)
 
         dataset = tf.data.Dataset.range(steps.start, steps.stop)
-        whole = iter(dataset.map(tensors, tf.data.AUTOTUNE, deterministic=True).prefetch(4))
-        return map(shares, whole) if self.replicas > 1 else whole
+        # On a CPU, more threads would only take the cores and the GIL from the step.
+        threads = tf.data.AUTOTUNE if self.accelerators else None
+        whole = iter(dataset.map(tensors, threads).prefetch(8))
+        yield from map(shares, whole) if self.replicas > 1 else whole
 
     def stepper(self, phase: Phase, players: Players) -> Step:
         for layer in blocks.every_layer(players.networks):

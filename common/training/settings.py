@@ -64,7 +64,11 @@ class Settings:
         "auto takes mixed_bfloat16 for the models and devices where it was measured to be faster.",
         ["auto", "float32", "mixed_bfloat16"],
     )
-    xla: bool = option(False, "Compile TensorFlow's step with XLA, as JAX's always is.")
+    xla: str = option(
+        "auto",
+        "Compile TensorFlow's step with XLA; auto does where that was measured to be faster.",
+        ["auto", "on", "off"],
+    )
     validate_every: int = option(500, "Steps between validations.", least=1)
     checkpoint_every: int = option(100, "Steps between checkpoints.", least=1)
     stop_after: int = option(0, "Pause once this many steps are done; 0 runs to the end.", least=0)
@@ -74,9 +78,9 @@ class Settings:
         """The module that has this model's `generator(settings)` and `task(settings)`."""
         return importlib.import_module(f"{self.family}.{self.model}")
 
-    def gains_from_bfloat16(self, on_gpu: bool) -> bool:
-        """Whether a step is faster in it, on a device that has it. See docs/training.md."""
-        return False
+    def speed_up(self) -> str:
+        """What makes this model's step faster on TensorFlow and a CPU: see docs/results.md."""
+        return ""
 
     def tuning(self) -> dict[str, Any]:
         """How fine-tuning departs from these flags, unless it is told otherwise."""

@@ -36,7 +36,10 @@ def benchmark(flags: Options, parts: list[str]) -> None:
     print(hardware.processor())
     for part in parts or PARTS:
         with tempfile.TemporaryDirectory() as folder:
-            rows = list(PARTS[part](Path(folder), flags))
+            rows = []
+            for row in PARTS[part](Path(folder), flags):
+                rows.append(row)
+                options.note(f"{row['job']}, {row['route']}: {row['seconds']} s")
         print(f"\n{part}\n{tables.as_table(rows)}", end="", flush=True)
         saved = [row | {"hardware": hardware.processor()} for row in rows]
         files.write_text(Path(flags.output_dir, f"benchmark_{part}.csv"), tables.as_csv(saved))

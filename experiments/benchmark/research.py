@@ -17,7 +17,11 @@ RECIPES = {
     "msgan_short": ["--warmup_share=0", "--joint_share=1"],
     "msgan_plus": [],
 }
-WAYS = ["--precision=float32"], ["--precision=mixed_bfloat16"], ["--precision=float32", "--xla"]
+WAYS = [
+    ["--precision=float32", "--xla=off"],
+    ["--precision=mixed_bfloat16", "--xla=off"],
+    ["--precision=float32", "--xla=on"],
+]
 
 
 def setup(folder: Path, flags: Options) -> Iterator[Row]:
@@ -31,8 +35,8 @@ def setup(folder: Path, flags: Options) -> Iterator[Row]:
 def training(folder: Path, flags: Options) -> Iterator[Row]:
     """One step of each shipped recipe, from its dry run."""
     for recipe, more in RECIPES.items():
-        words = [sys.executable, "-m", f"{recipe[:5]}.train", "--dry_run", f"--run_dir={folder}"]
-        words += [f"--flagfile=experiments/flags/{recipe}.flags", *more]
+        words = [sys.executable, "-m", f"{recipe[:5]}.train", "--dry_run"]
+        words += [f"--flagfile=experiments/flags/{recipe}.flags", f"--run_dir={folder}", *more]
         for way in WAYS:
             cost, printed = once([*words, *way])
             ((step, waiting),) = re.findall(r"steps of ([\d.]+) ms, ([\d.]+)%", printed)
