@@ -34,8 +34,9 @@ def start_keras(backend: str, threads: int = 0) -> None:
 
 
 def saved_settings(kind: type[Settings], folder: Path) -> Settings:
-    """A record's flags, checked as if they were typed: the folder may be a stranger's."""
-    saved = runs.read_record(folder, kind.family)["flags"]
+    """What a run computes, checked as if it were typed: the folder may be a stranger's."""
+    flags = runs.read_record(folder, kind.family)["flags"]
+    saved = {name: value for name, value in flags.items() if name not in OPERATIONAL}
     if unknown := saved.keys() - {field.name for field in dataclasses.fields(kind)}:
         raise FusionError(f"{folder / runs.RECORD}: has an unknown flag, {min(unknown)}")
     try:
@@ -49,8 +50,8 @@ def _resolved(settings: Settings) -> Settings:
     kind, name = type(settings), f"{settings.family}_{settings.model}"
     if settings.finetune:
         origin = saved_settings(kind, runs.locate(kind.family, settings.finetune))
-        kept = {k: v for k, v in dataclasses.asdict(origin).items() if k not in OPERATIONAL}
-        settings = options.parse(kind, options.as_flags(kept | origin.tuning()) + sys.argv[1:])[0]
+        defaults = options.as_flags(dataclasses.asdict(origin) | origin.tuning())
+        settings = options.parse(kind, defaults + sys.argv[1:])[0]
         if not settings.data:
             raise FusionError("--finetune: needs --data, the folder to learn from")
         name = f"{settings.family}_{settings.model}_tuned"

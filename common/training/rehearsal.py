@@ -22,12 +22,13 @@ class Pace(NamedTuple):
 
 def pace(run: Run, phase: Phase, first: int = 0) -> Pace:
     began = time.monotonic()
-    steps = run.take(phase, range(first, first + UNTIMED + ENOUGH_STEPS))
+    in_step = run.settings.distribute == "workers"  # They cannot each stop by their own clock.
+    steps = run.take(phase, range(first, first + UNTIMED + (10 if in_step else ENOUGH_STEPS)))
     list(itertools.islice(steps, UNTIMED))
     warm, waited, count = time.monotonic(), run.progress.input_seconds, 0
     while next(steps, None):
         count += 1
-        if time.monotonic() - warm > ENOUGH_SECONDS:
+        if time.monotonic() - warm > ENOUGH_SECONDS and not in_step:
             break
     seconds = time.monotonic() - warm
     return Pace(warm - began, seconds / count, (run.progress.input_seconds - waited) / seconds)

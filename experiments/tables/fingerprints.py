@@ -25,7 +25,7 @@ def of_code(*paths: Path) -> str:
 @functools.cache
 def of_package(name: str) -> str:
     """Of the code in this repository that importing the package brings in."""
-    waiting, found = [name], set()
+    waiting, found = [name], set[Path]()
     while waiting:
         stem = ROOT.joinpath(*waiting.pop().split("."))
         for path in {
