@@ -34,6 +34,8 @@ def read_record(folder: Path, family: str) -> dict[str, Any]:
         raise FusionError(f"{path}: has format {version}, from a later release; upgrade to open it")
     if trained_by != family:
         raise FusionError(f"{folder}: was trained by {trained_by}, not by {family}")
+    if not isinstance(record.get("flags"), dict) or "model" not in record["flags"]:
+        raise FusionError(f"{path}: is not the record of a run")
     return record
 
 

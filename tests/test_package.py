@@ -1,5 +1,6 @@
 import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -84,3 +85,13 @@ def test_the_wheel_works_outside_the_checkout_without_the_extras(tmp_path):
     assert b"Q_CB" in command("fusion-score", "--fused=plus.tif", "paper.tif", "paper.png")
     assert len(list(site.glob("checkpoints/*/generator.onnx"))) == 4
     assert (site / "common" / "manifests" / "ivif.csv").exists()
+
+
+def test_the_docs_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for link, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / link if link else page
+            assert target.exists(), (page, link)
+            if anchor:
+                titles = re.findall(r"^#+ (.+)", target.read_text().lower(), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", x).replace(" ", "-") for x in titles], link

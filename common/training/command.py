@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.util
+import json
 import os
 import subprocess
 import sys
@@ -75,10 +76,26 @@ def _fitted_to_folder(settings: Settings) -> Settings:
     return settings
 
 
+def _is_done(folder: Path) -> bool:
+    """Whether a run is trained to its end, and was exported since."""
+    record, graph = folder / runs.RECORD, folder / runs.GRAPH
+    if not (record.exists() and graph.exists()) or graph.stat().st_mtime < record.stat().st_mtime:
+        return False
+    facts = json.loads(record.read_bytes())
+    return facts["steps"] == sum(facts["phases"].values())
+
+
 def train(settings: Settings, arguments: list[str]) -> None:
     if arguments:
         raise FusionError(f"{arguments[0]}: is not a flag; a flag file goes in --flagfile")
     settings = _fitted_to_folder(_resolved(settings))
+    # Workers all start regardless, because only the chief may be able to see the folder.
+    if (
+        not settings.dry_run
+        and settings.distribute != "workers"
+        and _is_done(Path(settings.run_dir))
+    ):
+        return print(settings.run_dir)
     start_keras(settings.backend, settings.threads)
     from common.training import loop, rehearsal
 

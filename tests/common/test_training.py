@@ -105,6 +105,11 @@ def test_nan_stops_training_and_keeps_the_last_good_state(tmp_path, flags):
     assert np.isfinite(state(tmp_path)[0]).all()
 
 
+def test_a_finished_run_is_left_as_it_is(flags, finished):
+    done = run("mjgan.train", *flags, f"--run_dir={finished}", without=["keras"])
+    assert done.stdout == f"{finished}\n"
+
+
 def test_a_run_is_not_resumed_with_other_flags(flags, finished):
     refused("mjgan.train", *flags, f"--run_dir={finished}", "--seed=5", naming=[finished, "seed=0"])
 
