@@ -12,12 +12,13 @@ from pathlib import Path
 
 from common import files, options, runs
 from common.errors import FusionError
+from common.training import command
 from experiments import packed, stored
 from experiments.tables import methods
 
 
 def _copy(folder: Path, target: Path) -> None:
-    if not (folder / runs.GRAPH).exists():
+    if not command.is_done(folder):
         raise FusionError(f"{folder}: is not finished and exported")
     target.mkdir(parents=True, exist_ok=True)
     for name in (runs.RECORD, runs.WEIGHTS, runs.GRAPH, runs.TILE_GRAPH):

@@ -76,7 +76,7 @@ def _fitted_to_folder(settings: Settings) -> Settings:
     return settings
 
 
-def _is_done(folder: Path) -> bool:
+def is_done(folder: Path) -> bool:
     """Whether a run is trained to its end, and was exported since."""
     record, graph = folder / runs.RECORD, folder / runs.GRAPH
     if not (record.exists() and graph.exists()) or graph.stat().st_mtime < record.stat().st_mtime:
@@ -93,7 +93,7 @@ def train(settings: Settings, arguments: list[str]) -> None:
     if (
         not settings.dry_run
         and settings.distribute != "workers"
-        and _is_done(Path(settings.run_dir))
+        and is_done(Path(settings.run_dir))
     ):
         return print(settings.run_dir)
     start_keras(settings.backend, settings.threads)

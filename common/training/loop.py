@@ -92,11 +92,8 @@ class Run:
                     progress.recent.append(terms)
                     bar.update()
                     due = progress.step % settings.validate_every == 0 or progress.step == total
-                    if (
-                        due
-                        or progress.step % settings.checkpoint_every == 0
-                        or progress.step == stop
-                    ):
+                    pausing = progress.step == stop
+                    if due or pausing or progress.step % settings.checkpoint_every == 0:
                         self.save(validate=due)
                     if due and progress.history:
                         bar.set_postfix(progress.history[-1]["validation"], refresh=False)

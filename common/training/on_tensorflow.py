@@ -37,9 +37,8 @@ class Engine:
         self.replicas = self.strategy.num_replicas_in_sync
         self.is_chief = settings.distribute != "workers" or self.strategy.extended.should_checkpoint
         self.scope = self.strategy.scope
-        visible = tf.config.get_visible_devices("GPU")[
-            : 1 if settings.distribute == "off" else None
-        ]
+        used = 1 if settings.distribute == "off" else None
+        visible = tf.config.get_visible_devices("GPU")[:used]
         gpus = [tf.config.experimental.get_device_details(gpu) for gpu in visible]
         self.accelerators = [gpu.get("device_name", "GPU") for gpu in gpus]
         # Only one process on a CPU has been measured, and only oneDNN is quick in bfloat16.
