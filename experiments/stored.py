@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import mjgan
-import msgan
 from common import datasets, metrics, patches
 from experiments.tables import catalogue, methods, pairs
 
@@ -19,16 +17,12 @@ Scores = dict[str, dict[str, float]]
 
 def of_model(family: str, model: str | Path) -> Scores:
     """Every metric on whole pairs, through the public API."""
-    found = {}
+    fuse, found = methods.ours(family, model), {}
     for name, ids in PAIRS[family].items():
         for sample in datasets.load(name, "test", pairs.ROLES[family]):
             if sample.id in ids:
                 a, b = sample.read(*pairs.ROLES[family])
-                if family == "mjgan":
-                    fused = mjgan.fuse_pair(a, b, model)
-                else:
-                    fused = msgan.fuse_stack([a, b], model, align=False)
-                found[f"{name}/{sample.id}"] = metrics.score(a, b, fused)
+                found[f"{name}/{sample.id}"] = metrics.score(a, b, fuse(a, b))
     return found
 
 

@@ -9,16 +9,15 @@ from experiments.tables import summary
 def leads(table: str, scores: pd.DataFrame) -> pd.DataFrame:
     """The paper's last row less each other row, pair by pair, as measured and as reported."""
     reported = summary.reported(table)
-    if reported.empty:
-        return reported
-    proposed = reported.index[-1]
     by_method = {
         name: own.drop(columns="method").set_index(["pair", "scene"])
         for name, own in scores.groupby("method", sort=False)
         if name in reported.index
     }
-    own, lines = by_method.pop(proposed, None), []
-    for name, other in by_method.items() if own is not None else ():
+    if reported.empty or (proposed := reported.index[-1]) not in by_method:
+        return pd.DataFrame()
+    own, lines = by_method.pop(proposed), []
+    for name, other in by_method.items():
         gaps = (own - other).reset_index(level="scene")
         scenes = gaps.pop("scene")
         for metric, low, high in zip(gaps, *summary.interval(gaps, scenes), strict=True):

@@ -1,6 +1,5 @@
 """MJ-GAN's Table 7: each network's time for a pair on this device, and its parameters."""
 
-import functools
 import subprocess
 import time
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from tqdm import tqdm
 from common import files, hardware, runtime
 from experiments.tables import pairs, summary
 from experiments.tables.fingerprints import digest
-from experiments.tables.methods import Fuse, Method
+from experiments.tables.methods import Method
 
 SETS = {
     "TNO": ["tno"],
@@ -37,25 +36,22 @@ def seconds(methods: Sequence[Method], most: int, cache: Path) -> pd.DataFrame:
         every = [pair for name in names for pair in pairs.load("mjgan", name)]
         chosen += [(title, pair) for pair in every[:: -(-len(every) // most)]]
 
-    @functools.cache
-    def warm(method: Method) -> Fuse:
-        fuse = method.load()
-        fuse(*chosen[0][1].read())
-        return fuse
-
     here = device()
     for method in methods:
+        fuse = None
         for title, pair in tqdm(chosen, f"Timing {method.name}", unit="pair", delay=2):
             path = cache / "times" / digest(here, method.digest, pair.digest)
             if not path.exists():
-                fuse, sources, times = warm(method), pair.read(), [0.0]
+                if fuse is None:
+                    fuse = method.load()
+                    fuse(*chosen[0][1].read())
+                sources, times = pair.read(), [0.0]
                 while sum(times) < REPEAT_SECONDS:
                     began = time.perf_counter()
                     fuse(*sources)
                     times.append(time.perf_counter() - began)
                 files.write_text(path, str(min(times[1:])))
             lines.append([title, method.name, pair.id, pair.scene, float(path.read_text())])
-        warm.cache_clear()  # Frees the network's working memory.
     return pd.DataFrame(lines, columns=["set", *summary.KEYS, "seconds"])
 
 

@@ -92,10 +92,10 @@ def _learned(folder: Path) -> Fuse:
     return fuse
 
 
-def _ours(family: str, folder: Path) -> Fuse:
+def ours(family: str, model: str | Path) -> Fuse:
     if family == "mjgan":
-        return lambda a, b: mjgan.fuse_pair(a, b, folder)
-    return lambda a, b: msgan.fuse_stack([a, b], folder, align=False)
+        return lambda a, b: mjgan.fuse_pair(a, b, model)
+    return lambda a, b: msgan.fuse_stack([a, b], model, align=False)
 
 
 def _trained(family: str, name: str, folder: Path, cache: Path) -> Method:
@@ -114,7 +114,7 @@ def _trained(family: str, name: str, folder: Path, cache: Path) -> Method:
 
     def load() -> Fuse:
         ready = packed.exported(folder, cache / "graphs" / key) if is_packed else folder
-        return _adapted(family, _learned(ready)) if name in LEARNED else _ours(family, ready)
+        return _adapted(family, _learned(ready)) if name in LEARNED else ours(family, ready)
 
     flags = record["flags"]
     seen = " ".join(flags["data"]) + (

@@ -10,10 +10,10 @@ import numpy as np
 
 from common import datasets
 from experiments.tables.fingerprints import digest, of_code
-from mjgan.data import read_pair
+from mjgan import data
 from msgan import synthetic
 
-ROLES = {"mjgan": ("ir", "vis"), "msgan": ("a", "b")}
+ROLES = {"mjgan": data.ROLES, "msgan": ("a", "b")}
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Pair:
 
 
 def _in_grey(sample: datasets.Sample) -> list[np.ndarray]:
-    return list(cv2.split(read_pair(sample)))
+    return list(cv2.split(data.read_pair(sample)))
 
 
 def _synthetic(sample: datasets.Sample, variant: int) -> list[np.ndarray]:
