@@ -94,7 +94,8 @@ def _refine(fixed: np.ndarray, moving: np.ndarray, matrix: np.ndarray, rounds: i
     height, width = fixed.shape
     across, down = (cv2.Sobel(fixed, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))
     step = max(int((fixed.size / POINTS / 4) ** 0.5), 1)
-    steepness = cv2.magnitude(across, down)[2:-2:step, 2:-2:step]
+    grid = np.s_[2:-2:step, 2:-2:step]
+    steepness = across[grid] ** 2 + down[grid] ** 2
     chosen = np.argpartition(-steepness.ravel(), min(POINTS, steepness.size - 1))[:POINTS]
     rows, columns = (2 + step * at for at in np.unravel_index(np.sort(chosen), steepness.shape))
     gx, gy, values = across[rows, columns], down[rows, columns], fixed[rows, columns]

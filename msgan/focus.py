@@ -26,7 +26,10 @@ def _smooth(plane: np.ndarray, size: int, out: np.ndarray | None = None) -> np.n
 def _slope(plane: np.ndarray, out: np.ndarray, work: np.ndarray) -> np.ndarray:
     """`work` may be the plane itself, which is then lost."""
     across = cv2.Sobel(plane, -1, 1, 0, out, ksize=1, scale=0.5)
-    return cv2.magnitude(across, cv2.Sobel(plane, -1, 0, 1, work, ksize=1, scale=0.5), out)
+    down = cv2.Sobel(plane, -1, 0, 1, work, ksize=1, scale=0.5)
+    across *= across
+    across += np.square(down, out=down)
+    return np.sqrt(across, out=across)
 
 
 def features(grey: np.ndarray, gain: float) -> np.ndarray:

@@ -78,3 +78,12 @@ def state(folder):
     with np.load(folder / runs.STATE) as saved:
         values = [saved[name].ravel() for name in saved.files if name != "progress"]
         return np.concatenate(values), json.loads(saved["progress"].item())
+
+
+def outcomes(work):
+    """How many different arrays `work` returns, as its own come to lie elsewhere in memory."""
+    ballast, found = [], set()
+    for size in np.random.default_rng(0).integers(100, 9000, 30):
+        ballast.append(np.empty(size))
+        found.add(np.asarray(work()).tobytes())
+    return len(found)

@@ -51,12 +51,12 @@ def _locally(
 def _energy(threshold: float, *scales: np.ndarray) -> np.ndarray:
     """One orientation's energy above the noise, and its summed amplitude, as two channels."""
     parts = [cv2.split(scale) for scale in scales]
-    amplitudes = [cv2.magnitude(*part) for part in parts]
+    amplitudes = [np.abs(scale.view(complex)[..., 0]) for scale in scales]
     amplitude, x, y = (functools.reduce(np.add, z) for z in (amplitudes, *zip(*parts, strict=True)))
     # Each scale's part along the total, less its part across it.
-    length = cv2.magnitude(x, y)
-    energy = length * length - sum(cv2.absdiff(im * x, re * y) for re, im in parts)
-    energy /= length + TINY
+    power = x * x + y * y
+    energy = power - sum(cv2.absdiff(im * x, re * y) for re, im in parts)
+    energy /= np.sqrt(power) + TINY
     spread = amplitude / (functools.reduce(np.maximum, amplitudes) + TINY)
     kept = np.maximum(energy - threshold, 0) / (1 + np.exp(5 - 10 / SCALES * spread))
     return cv2.merge([kept, amplitude])

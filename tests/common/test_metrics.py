@@ -12,7 +12,7 @@ from scipy import ndimage
 from common import images, metrics
 from common.errors import FusionError
 from common.metrics import phase, planes
-from tests.support import need
+from tests.support import need, outcomes
 
 CASES = [
     *("lytro_average", "lytro_cnn", "lytro_grey_dwt", "lytro_ifcnn", "road_copy", "road_csf"),
@@ -91,6 +91,11 @@ def test_methods_share_the_work_on_their_sources(monkeypatch):
     monkeypatch.setattr(phase, "_filter_bank", lambda *sides: calls.append(sides) or bank(*sides))
     np.testing.assert_equal(metrics.score_many(a, b, fused), apart)
     assert len(calls) == 5
+
+
+def test_scores_repeat_to_the_last_bit():
+    triple = noise(1)
+    assert outcomes(lambda: list(metrics.score(*triple).values())) == 1
 
 
 def test_undefined_scores_are_nan_and_stay_in_the_mean():

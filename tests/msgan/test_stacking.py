@@ -12,7 +12,7 @@ from common.errors import FusionError
 from experiments import drawings
 from msgan import blending, folding, scenes
 from msgan.alignment import Placement
-from tests.support import gap, psnr
+from tests.support import gap, outcomes, psnr
 
 MODELS = pytest.mark.parametrize("model", ["plus", "paper"])
 
@@ -54,6 +54,14 @@ def test_the_order_does_not_matter_and_pixels_stay_within_the_frames(cards):
         fused = msgan.fuse_stack(stack)
         assert gap(msgan.fuse_stack([stack[i] for i in (2, 0, 1)], align=False), fused) <= 1
         assert (np.min(stack, 0) <= fused).all() and (fused <= np.max(stack, 0)).all()
+
+
+@pytest.mark.parametrize("align", [False, True])
+def test_a_result_repeats_to_the_last_bit(cards, align):
+    frames = [
+        pixels.to_depth(drawings.moved(x, 1 + n / 100, 0), "f") for n, x in enumerate(cards[0])
+    ]
+    assert outcomes(lambda: msgan.fuse_stack(frames, align=align)) == 1
 
 
 def test_frames_are_let_go_as_they_are_used(cards):
