@@ -21,7 +21,7 @@ def locate(family: str, model: str | Path) -> Path:
     return SHIPPED / f"{family}_{model}" if model in ("paper", "plus") else Path(model)
 
 
-def read_record(folder: Path, family: str) -> dict[str, Any]:
+def read_record(folder: Path, family: str | None = None) -> dict[str, Any]:
     path = folder / RECORD
     if not path.is_file():
         raise FusionError(f"{folder}: is not plus, paper or a run folder")
@@ -32,7 +32,7 @@ def read_record(folder: Path, family: str) -> dict[str, Any]:
         raise FusionError(f"{path}: is not the record of a run") from error
     if version > FORMAT:
         raise FusionError(f"{path}: has format {version}, from a later release; upgrade to open it")
-    if trained_by != family:
+    if family not in (None, trained_by):
         raise FusionError(f"{folder}: was trained by {trained_by}, not by {family}")
     if not isinstance(record.get("flags"), dict) or "model" not in record["flags"]:
         raise FusionError(f"{path}: is not the record of a run")

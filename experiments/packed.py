@@ -4,7 +4,6 @@ A folder in experiments/weights/ holds a run's record, and `weights.npz` with th
 in Keras's order.
 """
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +19,8 @@ FOLDER, ARRAYS = Path(__file__).with_name("weights"), "weights.npz"
 KINDS = {x.Settings.family: x.Settings for x in (mjgan.settings, msgan.settings, settings)}
 
 
-def record(folder: Path) -> dict[str, Any]:
-    return json.loads((folder / runs.RECORD).read_bytes())
-
-
 def _generator(folder: Path) -> Any:
-    saved = command.saved_settings(KINDS[record(folder)["family"]], folder)
+    saved = command.saved_settings(KINDS[runs.read_record(folder)["family"]], folder)
     command.start_keras("tensorflow")
     return saved.recipe().generator(saved)
 
@@ -40,7 +35,7 @@ def pack(run: Path, target: Path) -> None:
     generator.load_weights(run / runs.WEIGHTS)
     with files.atomic(target / ARRAYS) as draft:
         np.savez_compressed(draft, *map(_halved, generator.get_weights()))
-    facts = record(run)
+    facts = runs.read_record(run)
     facts["flags"]["run_dir"] = f"runs/{target.name}"  # Not a path on someone's machine.
     runs.write_record(target, facts)
 

@@ -29,7 +29,7 @@ def _copy(folder: Path, target: Path) -> None:
 
 def ship(_: options.NoOptions, folders: list[str]) -> None:
     for folder in map(Path, folders):
-        record = packed.record(folder)
+        record = runs.read_record(folder)
         family, flags = record["family"], record["flags"]
         is_ablation = flags.get("adversarial_weight") == 0 or False in map(
             flags.get, ("mfe", "jaf")

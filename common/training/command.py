@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib.util
-import json
 import os
 import subprocess
 import sys
@@ -81,7 +80,7 @@ def is_done(folder: Path) -> bool:
     record, graph = folder / runs.RECORD, folder / runs.GRAPH
     if not (record.exists() and graph.exists()) or graph.stat().st_mtime < record.stat().st_mtime:
         return False
-    facts = json.loads(record.read_bytes())
+    facts = runs.read_record(folder)
     return facts["steps"] == sum(facts["phases"].values())
 
 

@@ -86,7 +86,7 @@ def draw(
     folder: Path, rows: Mapping[str, scoring.Fused], pairs: Sequence[Pair], scores: pd.DataFrame
 ) -> None:
     """Draws `crops.jpg` and `curves.png`, unless they are there for these very scores."""
-    stamp, key = folder / ".drawn", digest(scores.to_csv(), of_code(Path(__file__)))
+    stamp, key = folder / ".drawn", digest(scores.to_csv(), of_code(__name__))
     crops, curves = folder / "crops.jpg", folder / "curves.png"
     if not all(map(Path.exists, (stamp, crops, curves))) or stamp.read_text() != key:
         _crops(crops, rows, pairs)

@@ -3,36 +3,49 @@
 import ast
 import functools
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
 
 ROOT = Path(__file__).parent.parent.parent
 
 
-def digest(*parts: str | Path) -> str:
-    """Of texts, and of files by their contents."""
+def digest(*parts: str | Path | np.ndarray) -> str:
+    """Of texts, arrays, and files by their contents."""
     total = hashlib.sha256()
     for part in parts:
-        total.update(part.read_bytes() if isinstance(part, Path) else part.encode())
+        if isinstance(part, np.ndarray):
+            total.update(str(part.shape).encode() + part.tobytes())
+        else:
+            total.update(part.read_bytes() if isinstance(part, Path) else part.encode())
         total.update(b"\0")
     return total.hexdigest()[:24]
 
 
-def of_code(*paths: Path) -> str:
-    """Of Python files, whatever their layout and comments."""
-    return digest(*(ast.dump(ast.parse(path.read_bytes())) for path in sorted(paths)))
+def _imported(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 @functools.cache
-def of_package(name: str) -> str:
-    """Of the code in this repository that importing the package brings in."""
-    waiting, found = [name], set[Path]()
-    while waiting:
-        stem = ROOT.joinpath(*waiting.pop().split("."))
-        for path in {
-            x for x in (stem.with_suffix(".py"), stem / "__init__.py") if x.is_file()
-        } - found:
-            found.add(path)
-            for node in ast.walk(ast.parse(path.read_bytes())):
-                if isinstance(node, ast.ImportFrom) and node.module:
-                    waiting += [node.module, *(f"{node.module}.{x.name}" for x in node.names)]
-    return of_code(*found)
+def _module(name: str) -> tuple[str, set[str]]:
+    """Its code without layout or comments, and what it imports. A library's are both empty."""
+    stem = ROOT.joinpath(*name.split("."))
+    for path in filter(Path.is_file, (stem.with_suffix(".py"), stem / "__init__.py")):
+        tree = ast.parse(path.read_bytes())
+        return ast.dump(tree), set(_imported(tree))
+    return "", set()
+
+
+def of_code(*modules: str) -> str:
+    """Of these modules, and of all the code in this repository that they import."""
+    found, new = set[str](), set(modules)
+    while new:
+        found |= new
+        new = {name for module in new for name in _module(module)[1]} - found
+    return digest(*(_module(name)[0] for name in sorted(found)))

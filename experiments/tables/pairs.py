@@ -3,13 +3,12 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from common import datasets
-from experiments.tables.fingerprints import digest, of_code
+from common import datasets, parallel
+from experiments.tables.fingerprints import digest
 from mjgan import data
 from msgan import synthetic
 
@@ -20,7 +19,7 @@ ROLES = {"mjgan": data.ROLES, "msgan": ("a", "b")}
 class Pair:
     id: str
     scene: str
-    digest: str
+    digest: str  # Of its pixels.
     read: Callable[[], list[np.ndarray]]  # The two sources, then the truth if there is one.
 
 
@@ -32,31 +31,25 @@ def _synthetic(sample: datasets.Sample, variant: int) -> list[np.ndarray]:
     return [np.ascontiguousarray(x) for x in np.split(synthetic.pair(sample, variant), 3, -1)]
 
 
+def _pair(id: str, scene: str, read: Callable[..., list[np.ndarray]], *what: object) -> Pair:
+    return Pair(id, scene, digest(*read(*what)), functools.partial(read, *what))
+
+
 def load(family: str, name: str, truth: bool = False) -> list[Pair]:
     """Infrared pairs come in grey, as the paper has them. Lytro's triples are left out."""
-    if name == "synthetic":
-        code = of_code(Path(synthetic.__file__))
-        return [
-            Pair(
-                f"{x.id}-{variant}",
-                x.scene,
-                digest(code, x.id, str(variant), *x.paths.values()),
-                functools.partial(_synthetic, x, variant),
-            )
-            for x, variant in synthetic.variants(
-                datasets.load("segmentation", "test", synthetic.ROLES)
-            )
-        ]
     roles = ROLES[family] + ("truth",) * truth
-    return [
-        Pair(
-            x.id,
-            x.scene,
-            digest(*(x.paths[role] for role in roles)),
-            functools.partial(_in_grey, x)
-            if family == "mjgan"
-            else functools.partial(x.read, *roles),
-        )
-        for x in datasets.load(name, "test", roles)
-        if "c" not in x.paths
-    ]
+
+    def generated(chosen: tuple[datasets.Sample, int]) -> Pair:
+        sample, variant = chosen
+        return _pair(f"{sample.id}-{variant}", sample.scene, _synthetic, sample, variant)
+
+    def stored(sample: datasets.Sample) -> Pair:
+        if family == "mjgan":
+            return _pair(sample.id, sample.scene, _in_grey, sample)
+        return _pair(sample.id, sample.scene, sample.read, *roles)
+
+    if name == "synthetic":
+        photographs = datasets.load("segmentation", "test", synthetic.ROLES)
+        return list(parallel.ahead(generated, synthetic.variants(photographs)))
+    samples = [x for x in datasets.load(name, "test", roles) if "c" not in x.paths]
+    return list(parallel.ahead(stored, samples))

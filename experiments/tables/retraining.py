@@ -8,6 +8,7 @@ from pathlib import Path
 from common import options
 from common.errors import FusionError
 from experiments.tables import methods
+from experiments.tables.fingerprints import ROOT
 
 SWITCHES = {
     "paper": [],
@@ -31,6 +32,6 @@ def trained(family: str, name: str, folder: Path, more: Sequence[str]) -> Path |
     flags = f"--flagfile=experiments/flags/{recipe}.flags", *SWITCHES.get(name, []), *more
     options.note(f"Training {name} in {run}")
     words = [sys.executable, "-m", f"{family}.train", *flags, f"--run_dir={run}"]
-    if subprocess.run(words, cwd=methods.HERE.parent, stdout=subprocess.DEVNULL).returncode:
+    if subprocess.run(words, cwd=ROOT, stdout=subprocess.DEVNULL).returncode:
         raise FusionError(f"{name}: its training failed")
     return run

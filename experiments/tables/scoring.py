@@ -1,6 +1,5 @@
 """Fuses and scores test pairs. Each image and each score is cached as soon as it is made."""
 
-import functools
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -35,17 +34,12 @@ def read(path: Path) -> np.ndarray:
     return metrics.eight_bit(images.read(path), str(path))
 
 
-@functools.cache
-def _definitions() -> str:
-    return of_code(*Path(metrics.__file__).parent.glob("*.py"))
-
-
 def scores(
     rows: Mapping[str, Fused], pairs: Sequence[Pair], names: str, border: int, cache: Path
 ) -> pd.DataFrame:
     """One line for each method and pair. `border` pixels on every side are not scored."""
     inner = np.s_[border : -border or None, border : -border or None]
-    how = _definitions(), *metrics.resolve(names), str(border)
+    how = of_code(metrics.__name__, images.__name__), *metrics.resolve(names), str(border)
 
     def score(pair: Pair) -> list[dict[str, str | float]]:
         results = [row[pair.id] for row in rows.values()]

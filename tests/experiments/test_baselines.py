@@ -100,7 +100,7 @@ def test_the_weights_stay_small():
 
 def test_the_ablations_took_the_same_steps_as_the_complete_model():
     folders = [packed.FOLDER / methods.TRAINED[x] for x in catalogue.ABLATIONS]
-    records = [packed.record(folder) for folder in folders]
+    records = [runs.read_record(folder) for folder in folders]
     switches = [(x["flags"]["mfe"], x["flags"]["jaf"]) for x in records]
     assert switches == [(False, True), (True, False), (False, False), (True, True)]
     assert (

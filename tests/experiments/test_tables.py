@@ -1,3 +1,4 @@
+import functools
 import shutil
 
 import numpy as np
@@ -6,9 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import images, metrics, pixels
-from experiments import packed
-from experiments.tables import catalogue, claims, methods, summary
+from common import images, metrics, pixels, runs
+from experiments.tables import catalogue, claims, fingerprints, methods, summary
 from msgan import fuse_lytro
 from tests.support import ROOT, need_data, refused, run
 
@@ -122,7 +122,7 @@ def test_retraining_uses_the_papers_flag_file_and_its_own_weights(tmp_path, data
     tiny = f"--data={data}", "--width=2", "--steps=2", "--batch_size=2", "--head_start=0"
     flags = "mjgan_table6", f"--data={data}", "--only=without both", "--retrain"
     tables(tmp_path, *flags, *(f"--train_flag={flag}" for flag in tiny))
-    used = packed.record(tmp_path / "retrained/mjgan_without_both")["flags"]
+    used = runs.read_record(tmp_path / "retrained/mjgan_without_both")["flags"]
     assert (used["learning_rate"], used["patch_size"], used["mfe"], used["jaf"]) == (1e-5, 84, 0, 0)
     assert read(tmp_path / "tables", "mjgan_table6")["trained_on"]["without both"] == str(data)
 
@@ -151,6 +151,35 @@ def test_other_weights_are_cached_apart(tmp_path):
     before = methods.find("mjgan", str(folder), tmp_path).digest
     shutil.copyfile(ROOT / "checkpoints/mjgan_paper/generator.onnx", folder / "generator.onnx")
     assert methods.find("mjgan", str(folder), tmp_path).digest != before
+
+
+@pytest.mark.parametrize(
+    ("changed", "stale"),
+    [
+        ("common/pixels.py", {"MSVD", "CSF", "without JAF", "plus", "average"}),
+        ("experiments/tables/adapters.py", {"MSVD", "CSF", "average"}),
+        ("experiments/baselines/msvd.py", {"MSVD"}),
+        ("experiments/baselines/learning.py", {"CSF"}),
+        ("mjgan/networks.py", {"without JAF"}),
+        ("experiments/tables/formats.py", set()),
+    ],
+)
+def test_a_change_of_code_redoes_the_rows_that_use_it(tmp_path, monkeypatch, changed, stale):
+    def keys():
+        monkeypatch.setattr(fingerprints, "_module", functools.cache(parse))
+        rows = "MSVD", "CSF", "without JAF", "plus", "average"
+        return {row: methods.find("mjgan", row, tmp_path).digest for row in rows}
+
+    for package in ("common", "mjgan", "msgan", "experiments"):
+        left_out = shutil.ignore_patterns("weights", "results", "__pycache__")
+        shutil.copytree(ROOT / package, tmp_path / package, ignore=left_out)
+    monkeypatch.setattr(fingerprints, "ROOT", tmp_path)
+    parse, path = fingerprints._module.__wrapped__, tmp_path / changed
+    before = keys()
+    path.write_text(path.read_text() + "# A comment.\n")
+    assert keys() == before
+    path.write_text(path.read_text() + "GAIN = 2\n")
+    assert {row for row, key in keys().items() if key != before[row]} == stale
 
 
 @given(st.lists(st.floats(-9, 9), min_size=2, max_size=12), st.integers(2, 5))
