@@ -21,8 +21,7 @@ def read_pair(sample: datasets.Sample, transform: Transform | None = None) -> np
     """H x W x 2: infrared and visible in 8-bit grey, prepared as for fusing, where both reach."""
     name = str(sample.paths["ir"])
     ir, visible = images.read(sample.paths["ir"]), sample.read("vis")[0]
-    transform = transform or Transform.plain(pixels.size(ir), pixels.size(visible), name)
-    transform.check(ir, visible, name)
+    transform = Transform.between(ir, visible, name, transform)
     ir = transform.apply(thermal.picture(thermal.grey(ir, visible, name)))
     pair = np.dstack([pixels.rescale(ir, 255, np.uint8), metrics.grey(visible)])
     if transform.is_plain:

@@ -55,8 +55,7 @@ def _transform(flags: Options, pairs: Iterator[registration.Pair], name: str) ->
         if not transform.is_plain:
             options.note(f"{name}: registered to the visible frame.")
         return transform
-    ir, visible = next(pairs)
-    return Transform.plain(pixels.size(ir), pixels.size(visible), name)
+    return Transform.between(*next(pairs), name)
 
 
 def _section(

@@ -42,8 +42,7 @@ class Fuser:
     def __call__(self, ir: np.ndarray, visible: np.ndarray, name: str = "ir") -> np.ndarray:
         """The result has the visible frame's size, channels and depth. `name` is for messages."""
         ir, visible = pixels.checked(ir, name), pixels.clean(visible, "visible")
-        transform = self.transform or Transform.plain(pixels.size(ir), pixels.size(visible), name)
-        transform.check(ir, visible, name)
+        transform = Transform.between(ir, visible, name, self.transform)
         ir = self._picture(thermal.grey(ir, visible, name))
         if not transform.is_plain or transform.ir_size != transform.visible_size:
             ir = transform.apply(pixels.to_depth(ir, np.float32))

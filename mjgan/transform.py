@@ -39,6 +39,15 @@ class Transform:
             )
         return cls(scaling(ir, visible), ir, visible)
 
+    @classmethod
+    def between(
+        cls, ir: np.ndarray, visible: np.ndarray, name: str, given: "Transform | None" = None
+    ) -> "Transform":
+        """The one given, if it fits these frames; with none, the plain one."""
+        transform = given or cls.plain(pixels.size(ir), pixels.size(visible), name)
+        transform.check(ir, visible, name)
+        return transform
+
     @property
     def is_plain(self) -> bool:
         return bool(np.abs(self.matrix - scaling(self.ir_size, self.visible_size)).max() < 1e-9)
