@@ -90,7 +90,8 @@ class Engine:
         dataset = tf.data.Dataset.range(steps.start, steps.stop)
         # On a CPU, more threads would only take the cores and the GIL from the step.
         threads = tf.data.AUTOTUNE if self.accelerators else None
-        whole = iter(dataset.map(tensors, threads).prefetch(8))
+        # Several at a go: whenever the cutting thread wakes, it holds up the step that woke it.
+        whole = iter(dataset.map(tensors, threads).batch(8).prefetch(1).unbatch().prefetch(1))
         yield from map(shares, whole) if self.replicas > 1 else whole
 
     def stepper(self, phase: Phase, players: Players) -> Step:
