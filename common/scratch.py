@@ -7,16 +7,18 @@ for each frame takes longer than the arithmetic on them.
 import threading
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 
 class Scratch(threading.local):
-    """Float32 planes by name, a set for each thread. Each is good until its name is used again."""
+    """Planes by name, a set for each thread. Each is good until its name is used again."""
 
     def __init__(self) -> None:
         self.blocks: dict[str, np.ndarray] = {}
 
-    def __call__(self, name: str, like: np.ndarray) -> np.ndarray:
+    def __call__(self, name: str, like: np.ndarray, dtype: DTypeLike = np.float32) -> np.ndarray:
         height, width = like.shape[:2]
-        if name not in self.blocks or self.blocks[name].size < height * width:
-            self.blocks[name] = np.empty(height * width, np.float32)
-        return self.blocks[name][: height * width].reshape(height, width)
+        block = self.blocks.get(name)
+        if block is None or block.size < height * width or block.dtype != dtype:
+            block = self.blocks[name] = np.empty(height * width, dtype)
+        return block[: height * width].reshape(height, width)

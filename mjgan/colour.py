@@ -1,7 +1,5 @@
 """Gives a fused grey image the visible frame's colours."""
 
-import functools
-
 import cv2
 import numpy as np
 
@@ -22,10 +20,12 @@ def recolour(
     fused = np.clip(fused, 0, 1, out=new("clipped", fused))
     if visible.ndim == 2:
         return pixels.rescale(fused, white, visible.dtype)
-    channels = cv2.split(visible)
+    *planes, extreme = (new(f"channel {n}", fused, visible.dtype) for n in range(4))
+    red, green, blue = channels = cv2.split(visible, planes)
     kept, work, room = (new(name, fused) for name in ("kept", "product", "room"))
-    pixels.rescale(functools.reduce(cv2.max, channels), 1 / white, np.float32, _TINY, kept)
-    pixels.rescale(functools.reduce(cv2.min, channels), 1 / white, np.float32, -_TINY, work)
+    for pick, margin, out in ((cv2.max, _TINY, kept), (cv2.min, -_TINY, work)):
+        pick(pick(red, green, extreme), blue, extreme)
+        pixels.rescale(extreme, 1 / white, np.float32, margin, out)
     np.divide(np.subtract(1, fused, out=room), np.subtract(kept, luma, out=kept), out=kept)
     np.divide(fused, np.subtract(luma, work, out=work), out=work)
     np.clip(np.fmin(kept, work, out=kept), 0, 1, out=kept)
