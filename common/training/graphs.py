@@ -10,13 +10,16 @@ import keras
 import numpy as np
 import onnx
 import tensorflow as tf
-import tf2onnx
+import tf2onnx.optimizer
 from onnx.utils import Extractor
 
 from common import files, runs
 from common.training import blocks
 
 _WHOLE_IMAGE = ("GlobalAveragePool", "ReduceMean")
+# Now and then this pass leaves a one-channel result with an extra axis, and `from_function` has no
+# argument that leaves it out.
+tf2onnx.optimizer._optimizers.pop("reshape_optimizer", None)
 
 
 def _save(graph: onnx.ModelProto, path: Path) -> None:
