@@ -12,8 +12,9 @@ import numpy as np
 import pooch
 from tqdm import tqdm
 
-from common import files, images, pixels
+from common import pixels
 from common.errors import FusionError
+from common.io import files, images
 
 ORIGIN = "https://raw.githubusercontent.com"
 _MANIFESTS = Path(__file__).with_name("manifests")

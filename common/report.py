@@ -9,7 +9,9 @@ from string import Template
 import cv2
 import numpy as np
 
-from common import files, metrics, pixels, tables
+from common import metrics, pixels
+from common.cli import text_tables
+from common.io import files
 
 LARGE, SMALL = 1_500_000, 80_000  # Pixels in the slider's pictures, and in a thumbnail.
 CROP = 224
@@ -42,9 +44,11 @@ def _busiest(fused: np.ndarray) -> list[tuple[slice, slice]]:
     return sorted(squares, key=lambda at: -cv2.Laplacian(_shown(fused[at]), cv2.CV_32F).var())[:3]
 
 
-def _table(rows: tables.Rows) -> str:
-    lines = [("th", tables.columns(rows)), *(("td", list(row.values())) for row in rows)]
-    cells = ("".join(f"<{t}>{html.escape(tables.cell(x))}</{t}>" for x in xs) for t, xs in lines)
+def _table(rows: text_tables.Rows) -> str:
+    lines = [("th", text_tables.columns(rows)), *(("td", list(row.values())) for row in rows)]
+    cells = (
+        "".join(f"<{t}>{html.escape(text_tables.cell(x))}</{t}>" for x in xs) for t, xs in lines
+    )
     return f"<table>{''.join(f'<tr>{line}</tr>' for line in cells)}</table>"
 
 

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from common import files
 from common.errors import FusionError
+from common.io import files
 
 FORMAT = 1
 RECORD = "run.json"

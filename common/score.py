@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from common import batch, files, images, metrics, options, parallel, pixels, tables
+from common import metrics, parallel, pixels
+from common.cli import batch, options, text_tables
+from common.cli.options import option
 from common.errors import FusionError
-from common.options import option
+from common.io import files, images
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,11 @@ def score(flags: Options, sources: list[str]) -> None:
         summary = about | {"images": len(found)} if in_folders else {}
         rows.append({"method": method} | summary | metrics.mean(found))
     if flags.format == "json":
-        print(tables.as_json(scores[0][0] if len(rows) == 1 and not in_folders else rows), end="")
+        print(
+            text_tables.as_json(scores[0][0] if len(rows) == 1 and not in_folders else rows), end=""
+        )
     else:
-        print((tables.as_csv if flags.format == "csv" else tables.as_table)(rows), end="")
+        print((text_tables.as_csv if flags.format == "csv" else text_tables.as_table)(rows), end="")
 
 
 def main() -> None:

@@ -8,7 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common import images, pixels
+from common import pixels
+from common.io import images
 from msgan import scenes
 
 Size = tuple[int, int]

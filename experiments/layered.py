@@ -18,8 +18,10 @@ import cv2
 import numpy as np
 
 import msgan
-from common import datasets, images, metrics, options, pixels, tables
-from common.options import option
+from common import datasets, metrics, pixels
+from common.cli import options, text_tables
+from common.cli.options import option
+from common.io import images
 from msgan import scenes, synthetic
 
 FRAMES, SIZE, BORDER = 8, (640, 448), 32
@@ -120,7 +122,7 @@ def measure(flags: Options, _: list[str]) -> None:
                 pair = _on_truth(fused, truth) if moving else (fused, truth)
                 found.setdefault((kind, method), []).append(_scores(*pair))
     rows = [{"stacks": k, "method": m} | metrics.mean(scores) for (k, m), scores in found.items()]
-    print(tables.as_table(rows), end="")
+    print(text_tables.as_table(rows), end="")
 
 
 if __name__ == "__main__":

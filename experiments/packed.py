@@ -11,7 +11,8 @@ import numpy as np
 
 import mjgan.settings
 import msgan.settings
-from common import files, runs
+from common import runs
+from common.io import files
 from common.training import command
 from experiments.baselines import settings
 

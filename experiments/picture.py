@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import mjgan
 import msgan
-from common import images
+from common.io import images
 from mjgan import thermal
 
 HERE = Path(__file__).parent

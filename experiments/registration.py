@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 
 import mjgan
-from common import datasets, metrics, options, parallel, pixels, tables
-from common.options import option
+from common import datasets, metrics, parallel, pixels
+from common.cli import options, text_tables
+from common.cli.options import option
 from mjgan.registration import mean_distance
 
 SETS = ("tno", "roadscene", "msrs_day", "msrs_night")
@@ -58,7 +59,7 @@ def measure(flags: Options, _: list[str]) -> None:
         rows.append({"set": name, "pairs": len(found)} | metrics.mean(found))
         everything += found
     rows.append({"set": "all", "pairs": len(everything)} | metrics.mean(everything))
-    print(tables.as_table(rows), end="")
+    print(text_tables.as_table(rows), end="")
 
 
 if __name__ == "__main__":

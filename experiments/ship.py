@@ -10,8 +10,10 @@ import json
 import shutil
 from pathlib import Path
 
-from common import files, options, runs
+from common import runs
+from common.cli import options
 from common.errors import FusionError
+from common.io import files
 from common.training import command
 from experiments import packed, stored
 from experiments.tables import methods

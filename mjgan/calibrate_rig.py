@@ -9,9 +9,11 @@ import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import files, options, pixels
+from common import pixels
+from common.cli import options
+from common.cli.options import option
 from common.errors import FusionError
-from common.options import option
+from common.io import files
 from mjgan import points, registration
 from mjgan.footage import Footage
 

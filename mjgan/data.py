@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from common import datasets, images, metrics, patches, pixels
+from common import datasets, metrics, patches, pixels
+from common.io import images
 from common.training.settings import Settings
 from common.training.task import Validation
 from mjgan import thermal

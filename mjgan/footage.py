@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from common import files, images, options, parallel, video
+from common import parallel
+from common.cli import options
 from common.errors import FusionError
+from common.io import files, images, video
 
 CALIBRATION_FRAMES = 8
 Pair = tuple[np.ndarray, np.ndarray]

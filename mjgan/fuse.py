@@ -13,9 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
-from common import batch, images, options, parallel, pixels, runtime, video
+from common import parallel, pixels, runtime
+from common.cli import batch, options
+from common.cli.options import option
 from common.errors import FusionError
-from common.options import option
+from common.io import images, video
 from mjgan import registration, thermal
 from mjgan.footage import Footage, partners
 from mjgan.fusion import Fuser

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common import files
 from common.errors import FusionError
+from common.io import files
 from mjgan.transform import Size, Transform
 
 COLUMNS = ("ir_x", "ir_y", "visible_x", "visible_y")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from common.options import option
+from common.cli.options import option
 from common.training import settings
 
 

@@ -3,7 +3,7 @@
 Example: python -m mjgan.train --flagfile=experiments/flags/mjgan_short.flags
 """
 
-from common import options
+from common.cli import options
 from common.training import command
 from mjgan.settings import Settings
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common import files, pixels
+from common import pixels
 from common.errors import FusionError
+from common.io import files
 from common.pixels import scaling
 
 FORMAT = 1

@@ -3,7 +3,7 @@
 Example: python -m msgan.export runs/msgan_short
 """
 
-from common import options
+from common.cli import options
 from common.training import command
 from msgan.settings import Settings
 

@@ -14,9 +14,11 @@ from pathlib import Path
 
 import numpy as np
 
-from common import batch, files, images, options, pixels, runtime
+from common import pixels, runtime
+from common.cli import batch, options
+from common.cli.options import option
 from common.errors import FusionError
-from common.options import option
+from common.io import files, images
 from msgan import sources
 from msgan.stacking import Stack
 

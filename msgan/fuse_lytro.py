@@ -6,9 +6,11 @@ Example: python -m msgan.fuse_lytro --output_dir=outputs/lytro
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import batch, datasets, files, images, metrics, options, parallel, runtime, tables
+from common import datasets, metrics, parallel, runtime
+from common.cli import batch, options, text_tables
+from common.cli.options import option
 from common.errors import FusionError
-from common.options import option
+from common.io import files, images
 from msgan.stacking import fuse_stack
 
 # The row "Proposed" of the paper's Table 2.
@@ -51,7 +53,7 @@ def fuse_lytro(flags: Options, arguments: list[str]) -> None:
     rows = [{"method": label, "source": "measured", "pairs": len(scores)} | metrics.mean(scores)]
     if flags.data == "lytro":
         rows.append({"method": "MsGAN", "source": "the paper's Table 2", "pairs": 20} | REPORTED)
-    print(tables.as_table(rows), end="")
+    print(text_tables.as_table(rows), end="")
 
 
 if __name__ == "__main__":

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from common import files, images, options, raw, video
+from common.cli import options
 from common.errors import FusionError
+from common.io import files, images, raw, video
 from msgan.stacking import Frame
 
 STILLS = images.SUFFIXES | raw.SUFFIXES

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from common import images, pixels
+from common import pixels
+from common.io import images
 from experiments import drawings
 from mjgan import thermal
 

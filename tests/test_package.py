@@ -8,7 +8,8 @@ import sys
 import pytest
 from absl import flags
 
-from common import images, options
+from common.cli import options
+from common.io import images
 from mjgan.settings import Settings
 from tests.support import ROOT
 
@@ -45,7 +46,7 @@ def test_only_the_engines_and_the_export_know_the_back_end():
 
 
 def test_flags_are_defined_in_one_place_and_never_globally():
-    assert importers("absl") == {"common/options.py"}
+    assert importers("absl") == {"common/cli/options.py"}
     before = set(flags.FLAGS)
     assert options.parse(Settings, ["--width=3"])[0].width == 3
     assert set(flags.FLAGS) == before

@@ -10,8 +10,9 @@ from typing import Any
 import keras
 import numpy as np
 
-from common import files, runs
+from common import runs
 from common.errors import FusionError
+from common.io import files
 
 
 @dataclasses.dataclass

@@ -7,7 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from common import options, runs
+from common import runs
+from common.cli import options
 from common.errors import FusionError
 from common.training.settings import OPERATIONAL, Settings
 

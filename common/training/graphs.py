@@ -13,7 +13,8 @@ import tensorflow as tf
 import tf2onnx.optimizer
 from onnx.utils import Extractor
 
-from common import files, runs
+from common import runs
+from common.io import files
 from common.training import blocks
 
 _WHOLE_IMAGE = ("GlobalAveragePool", "ReduceMean")

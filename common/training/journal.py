@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from tensorboardX import SummaryWriter
 
-from common import files, hardware, images, runs
+from common import hardware, runs
+from common.io import files, images
 from common.training import blocks
 from common.training.checkpoint import Progress
 from common.training.settings import Settings

@@ -11,8 +11,9 @@ import keras
 import numpy as np
 from tqdm import tqdm
 
-from common import files, runs
+from common import runs
 from common.errors import FusionError
+from common.io import files
 from common.training import checkpoint, journal
 from common.training.players import Players
 from common.training.settings import Settings

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, ClassVar
 
-from common.options import option
+from common.cli.options import option
 
 # These say how a run is carried out, not what it computes, so they may change on resuming.
 OPERATIONAL = frozenset(

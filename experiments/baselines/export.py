@@ -3,7 +3,7 @@
 Example: python -m experiments.baselines.export runs/densefuse
 """
 
-from common import options
+from common.cli import options
 from common.training import command
 from experiments.baselines.settings import Settings
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from common.options import option
+from common.cli.options import option
 from common.training import settings
 
 INFRARED = ("densefuse", "csf", "dualbranch", "fusiongan", "ganmcc")

@@ -12,8 +12,10 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from common import files, hardware, options, tables
+from common import hardware
+from common.cli import options, text_tables
 from common.errors import FusionError
+from common.io import files
 from experiments.benchmark import fusing, research
 from experiments.benchmark.measuring import SIZES, Options, Row
 
@@ -40,9 +42,9 @@ def benchmark(flags: Options, parts: list[str]) -> None:
             for row in PARTS[part](Path(folder), flags):
                 rows.append(row)
                 options.note(f"{row['job']}, {row['route']}: {row['seconds']} s")
-        print(f"\n{part}\n{tables.as_table(rows)}", end="", flush=True)
+        print(f"\n{part}\n{text_tables.as_table(rows)}", end="", flush=True)
         saved = [row | {"hardware": hardware.processor()} for row in rows]
-        files.write_text(Path(flags.output_dir, f"benchmark_{part}.csv"), tables.as_csv(saved))
+        files.write_text(Path(flags.output_dir, f"benchmark_{part}.csv"), text_tables.as_csv(saved))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common import datasets, images, metrics, options, pixels, video
+from common import datasets, metrics, pixels
+from common.cli import options
+from common.io import images, video
 from experiments import drawings
 from experiments.benchmark.measuring import (
     SIZES,

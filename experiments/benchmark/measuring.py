@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from common.cli.options import option
 from common.errors import FusionError
-from common.options import option
 
 SIZES = {"0.3": (640, 480), "3": (2048, 1536), "24": (6000, 4000)}
 Row = dict[str, Any]
@@ -16,7 +16,8 @@ Row = dict[str, Any]
 _LOAD = """
 import sys, time, cv2, numpy as np, mjgan, msgan
 from pathlib import Path
-from common import images, metrics, pixels
+from common import metrics, pixels
+from common.io import images
 x = [images.read(Path(path)) for path in sys.argv[1:]]
 """
 _TIME = """

@@ -10,7 +10,7 @@ Example: python -m experiments.tables mjgan_table1 --row="My method=results/tno"
 
 import importlib.util
 
-from common import options
+from common.cli import options
 from common.errors import FusionError
 from experiments.tables import catalogue
 from experiments.tables.settings import Options

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from common import options
+from common.cli import options
 from common.errors import FusionError
 from experiments.tables import (
     catalogue,

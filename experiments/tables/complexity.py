@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 from tqdm import tqdm
 
-from common import files, hardware, runtime
+from common import hardware, runtime
+from common.io import files
 from experiments.tables import pairs, summary
 from experiments.tables.fingerprints import digest
 from experiments.tables.methods import Method

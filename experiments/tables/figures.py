@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from common import files, pixels
+from common import pixels
+from common.io import files
 from experiments.tables import scoring, summary
 from experiments.tables.fingerprints import digest, of_code
 from experiments.tables.pairs import Pair

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from common import files, tables
+from common.cli import text_tables
+from common.io import files
 
 
 def write_csv(path: Path, table: pd.DataFrame, decimals: int = 4) -> None:
     rows = table.round(decimals).astype(object).where(table.notna(), "").to_dict("records")
-    files.write_text(path, tables.as_csv(rows))
+    files.write_text(path, text_tables.as_csv(rows))
 
 
 def _text(column: pd.Series) -> pd.Series:
@@ -50,7 +51,7 @@ def publish(table: pd.DataFrame, path: Path, title: str, notes: Sequence[str] = 
     if table.filter(like="_paper").notna().any(axis=None):
         notes.append("In parentheses are the paper's own values, which we did not measure.")
     brief = _cells(table, False).drop(columns=["source", "trained_on", "device"], errors="ignore")
-    print(title, tables.as_table(brief.to_dict("records")) + "\n".join(notes), "", sep="\n")
+    print(title, text_tables.as_table(brief.to_dict("records")) + "\n".join(notes), "", sep="\n")
     if any(name.endswith("_low") for name in table):
         notes.append("In brackets are 95% bootstrap intervals over scenes.")
     cells = _cells(table, True)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from common import options
+from common.cli import options
 from common.errors import FusionError
 from experiments.tables import methods
 from experiments.tables.fingerprints import ROOT

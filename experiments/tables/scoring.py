@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from common import files, images, metrics, parallel, pixels
+from common import metrics, parallel, pixels
+from common.io import files, images
 from experiments.tables.fingerprints import digest, of_code
 from experiments.tables.methods import Method
 from experiments.tables.pairs import Pair

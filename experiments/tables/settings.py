@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from common.options import option, repeated
+from common.cli.options import option, repeated
 
 
 @dataclass(frozen=True)

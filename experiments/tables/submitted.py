@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from common import files, images
 from common.errors import FusionError
+from common.io import files, images
 from experiments.tables.pairs import ROLES, Pair
 from experiments.tables.scoring import Fused
 

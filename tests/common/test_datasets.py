@@ -6,8 +6,9 @@ import threading
 import numpy as np
 import pytest
 
-from common import datasets, images, patches
+from common import datasets, patches
 from common.errors import FusionError
+from common.io import images
 from tests.support import need_data
 
 

@@ -10,7 +10,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import mjgan
 import msgan
-from common import datasets, images, options, pixels, runs
+from common import datasets, pixels, runs
+from common.cli import options
+from common.io import images
 from experiments import drawings
 from mjgan import data as infrared_data
 from mjgan.settings import Settings

@@ -7,8 +7,9 @@ import pytest
 import tifffile
 from PIL import Image, ImageCms, ImageOps
 
-from common import files, images, pixels
+from common import pixels
 from common.errors import FusionError
+from common.io import files, images
 from tests.support import gap, psnr
 
 

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from common import images, metrics
+from common import metrics
 from common.errors import FusionError
+from common.io import images
 from common.metrics import phase, planes
 from tests.support import need, outcomes
 

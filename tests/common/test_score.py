@@ -4,7 +4,8 @@ import json
 import numpy as np
 import pytest
 
-from common import images, metrics
+from common import metrics
+from common.io import images
 from tests.support import refused, run
 
 

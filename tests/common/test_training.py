@@ -7,7 +7,9 @@ import pytest
 
 import mjgan
 import msgan
-from common import images, options, patches, pixels, runs
+from common import patches, pixels, runs
+from common.cli import options
+from common.io import images
 from common.training.command import saved_settings
 from experiments.baselines.settings import Settings as BaselineSettings
 from mjgan import paper, thermal

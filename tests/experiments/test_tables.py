@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import images, metrics, pixels, runs
+from common import metrics, pixels, runs
+from common.io import images
 from experiments.tables import catalogue, claims, fingerprints, methods, summary
 from msgan import fuse_lytro
 from tests.support import ROOT, need_data, refused, run

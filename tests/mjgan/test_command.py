@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import mjgan
-from common import images, pixels, video
+from common import pixels
+from common.io import images, video
 from experiments import drawings
 from mjgan import thermal
 from tests.support import gap, psnr, refused, run

@@ -6,7 +6,8 @@ import tifffile
 from PIL import Image
 
 import msgan
-from common import images, pixels, video
+from common import pixels
+from common.io import images, video
 from experiments import drawings
 from tests.support import gap, need_data, psnr, refused, run
 

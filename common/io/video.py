@@ -7,8 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common import files, pixels
+from common import pixels
 from common.errors import FusionError
+from common.io import files
 
 _CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".m4v": "mp4v", ".avi": "MJPG", ".mkv": "FFV1"}
 WRITTEN = frozenset(_CODECS)

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import OpenImageIO as oiio
 
-from common import files, pixels
+from common import pixels
 from common.errors import FusionError
+from common.io import files
 
 MOST_PIXELS = 250_000_000
 SOFTWARE = "image-fusion"  # Tags our results, so that a later run does not take them for frames.

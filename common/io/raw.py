@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from common import files, pixels
+from common import pixels
 from common.errors import FusionError
+from common.io import files
 
 SUFFIXES = frozenset(
     {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".iiq", ".nef"}

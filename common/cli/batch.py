@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from common import files, options, parallel
+from common import parallel
+from common.cli import options
+from common.cli.options import option
 from common.errors import EXPECTED, FusionError, explain
-from common.options import option
+from common.io import files
 
 Item = TypeVar("Item")
 

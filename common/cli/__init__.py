@@ -1,0 +1,1 @@
+"""What the commands share: flags, exit status, batches and printed tables."""
