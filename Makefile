@@ -13,7 +13,7 @@ $(LIGHT): pyproject.toml | $(BIN)/python
 	touch $@
 
 $(FULL): pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[tables,jax,raw,dev]"
+	$(BIN)/pip install --quiet --editable ".[tables,jax,formats,raw,dev]"
 	touch $@ $(LIGHT)
 
 demo: $(LIGHT)

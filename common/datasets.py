@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from common import pixels
 from common.errors import FusionError
-from common.io import files, images
+from common.io import folders, frames
 
 ORIGIN = "https://raw.githubusercontent.com"
 _MANIFESTS = Path(__file__).with_name("manifests")
@@ -31,7 +31,7 @@ class Sample:
 
     def read(self, *roles: str) -> list[np.ndarray]:
         """The images in those roles, at 8 bits."""
-        found = [pixels.to_depth(images.read(self.paths[role]), np.uint8) for role in roles]
+        found = [frames.read_single(self.paths[role]).at_depth(np.uint8) for role in roles]
         for role, image in zip(roles, found, strict=True):
             pixels.check_size(image, str(self.paths[role]), found[0], str(self.paths[roles[0]]))
         return found
@@ -91,13 +91,10 @@ def _from_folder(folder: Path, roles: Sequence[str]) -> list[Sample]:
         if subfolder is None and role not in ("image", "mask"):
             raise FusionError(f"{folder}: has no {names[0]}/ folder")
         if subfolder or role == "image":  # Photographs need neither masks nor a subfolder.
-            found[role] = files.by_stem(files.listing(subfolder or folder, images.SUFFIXES))
-    for paths in found.values():
-        for stem, path in paths.items():
-            if missing := [role for role in found if stem not in found[role]]:
-                raise FusionError(f"{path}: has no partner among the {missing[0]} images")
+            found[role] = subfolder or folder
+    paired = folders.pair_folders(list(found.values()), required=found.values())
     return [
-        Sample(stem, stem, {role: found[role][stem] for role in found}) for stem in found[roles[0]]
+        Sample(name, name, dict(zip(found, paths, strict=True))) for name, paths in paired.items()
     ]
 
 

@@ -6,7 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import cv2
+
 from common import hardware
+
+cv2.setNumThreads(min(cv2.getNumThreads(), hardware.cores()))  # It misses some CPU quotas.
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,3 +27,9 @@ def ahead(
             coming[0].exception()  # Waits, so that no more than `count` are ever in the making.
             coming.extend(pool.submit(function, x) for x in itertools.islice(items, 1))
             yield coming.popleft().result()
+
+
+def progress(items: Iterable[Item], total: int, unit: str) -> Iterable[Item]:
+    from tqdm import tqdm  # Imported late: a single pair has no bar, and should not wait for one.
+
+    return tqdm(items, total=total, unit=unit, delay=1)

@@ -7,12 +7,14 @@ from numpy.typing import DTypeLike
 from common.errors import FusionError
 
 DEPTHS: dict[type, int] = {np.uint8: cv2.CV_8U, np.uint16: cv2.CV_16U, np.float32: cv2.CV_32F}
+_SENSOR_WHITES = (255, 1023, 4095, 16383, 65535)  # 8, 10, 12, 14 and 16 bits.
+_SAMPLES = 100_000
 
 
 def checked(image: np.ndarray, name: str) -> np.ndarray:
     """A caller's array as contiguous uint8, uint16 or float32, without alpha."""
     image = np.asarray(image)
-    if image.ndim == 3 and image.shape[2] <= 4:
+    if image.ndim == 3 and image.shape[2] in (1, 3, 4):
         image = image[..., :3] if image.shape[2] >= 3 else image[..., 0]
     if image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
         raise FusionError(f"{name}: shape {image.shape} is neither H x W nor H x W x 3")
@@ -21,14 +23,6 @@ def checked(image: np.ndarray, name: str) -> np.ndarray:
     return np.ascontiguousarray(
         image, image.dtype.type if image.dtype.type in DEPTHS else np.float32
     )
-
-
-def clean(image: np.ndarray, name: str) -> np.ndarray:
-    """As `checked`, with black in place of NaN and infinity."""
-    image = checked(image, name)
-    if image.dtype.kind == "u" or np.isfinite(image).all():
-        return image
-    return np.nan_to_num(image, posinf=0, neginf=0)
 
 
 def size(image: np.ndarray) -> tuple[int, int]:
@@ -49,11 +43,39 @@ def unit(dtype: np.dtype) -> float:
     return float(np.iinfo(dtype).max) if dtype.kind == "u" else 1.0
 
 
+def sample(image: np.ndarray) -> np.ndarray:
+    """A view of every so many rows and columns, enough to take statistics from."""
+    step = 1 + int((image.shape[0] * image.shape[1] / _SAMPLES) ** 0.5)
+    return image[::step, ::step]
+
+
+def is_widened(values: np.ndarray) -> bool:
+    """Whether 16-bit values are 8-bit ones that were scaled up."""
+    return not (values % 257).any()
+
+
 def white(image: np.ndarray) -> float:
-    """The value of white: the type's maximum, or for floats 1 unless the image goes higher."""
-    if image.dtype.kind == "u":
+    """The value of white in a finite image whose file does not state one.
+
+    Cameras store 10 to 14 bits in 16, so white is that of the fewest bits that hold the values.
+    Floats are such counts too, unless most of them are within 0 to 1: the rest are then highlights.
+    """
+    if image.dtype == np.uint8 or not image.size:
         return unit(image.dtype)
-    return float(np.max(image, initial=1.0, where=np.isfinite(image)))
+    top, values = float(image.max()), sample(image)
+    if image.dtype == np.uint16:
+        if top and not top % 257 and is_widened(values):
+            return 65535.0
+        return float(next(level for level in _SENSOR_WHITES if top <= level))
+    if top <= 1:
+        return 1.0
+    if (values != np.rint(values)).any():
+        if np.median(values[values != 0]) <= 1 and np.percentile(values, 1) > -0.1:
+            return 1.0
+        if top < 32:  # Too low for a count.
+            return top
+    # Resampling and flat-fielding can leave a count a little above its sensor's white.
+    return float(next((level for level in _SENSOR_WHITES if top <= 1.1 * level), top))
 
 
 def rescale(
@@ -69,11 +91,11 @@ def rescale(
     return cv2.addWeighted(flat, gain, flat, 0, offset, out, depth).reshape(image.shape)
 
 
-def to_depth(image: np.ndarray, dtype: DTypeLike) -> np.ndarray:
-    """The same picture at another depth; floats run from 0 to 1."""
-    if image.dtype == dtype:
+def to_depth(image: np.ndarray, dtype: DTypeLike, own_white: float | None = None) -> np.ndarray:
+    """The same picture on the full scale of another type; for floats, that is 0 to 1."""
+    if image.dtype == dtype and own_white in (None, unit(image.dtype)):
         return image
-    return rescale(image, unit(np.dtype(dtype)) / white(image), dtype)
+    return rescale(image, unit(np.dtype(dtype)) / (own_white or white(image)), dtype)
 
 
 def grey(image: np.ndarray) -> np.ndarray:
@@ -86,7 +108,23 @@ def rgb(image: np.ndarray) -> np.ndarray:
 
 def like(image: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The image with the other's depth and channels."""
-    return to_depth(rgb(image) if other.ndim == 3 else grey(image), other.dtype)
+    image = rgb(image) if other.ndim == 3 else grey(image)
+    return image if image.dtype == other.dtype else to_depth(image, other.dtype, unit(image.dtype))
+
+
+def filled(image: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """The image with its other pixels continued smoothly from the valid ones, so with no edge."""
+    if valid.all() or not valid.any():
+        return image if valid.all() else np.zeros_like(image)
+    kept = valid[..., None] if image.ndim == 3 else valid
+    half = size(valid[::2, ::2])
+    sums, weights = (
+        cv2.resize(x.astype(np.float32, copy=False), half, interpolation=cv2.INTER_AREA)
+        for x in (np.where(kept, image, 0), valid)
+    )
+    means = (sums.T / np.maximum(weights.T, 1e-6)).T
+    smooth = cv2.resize(filled(np.ascontiguousarray(means), weights > 1e-3), size(image))
+    return np.where(kept, image, rescale(smooth, 1, image.dtype))
 
 
 def padded(image: np.ndarray, multiple: int) -> np.ndarray:
@@ -103,6 +141,11 @@ def resized(image: np.ndarray, new: tuple[int, int]) -> np.ndarray:
         return image
     method = cv2.INTER_AREA if new < size(image) else cv2.INTER_CUBIC
     return cv2.resize(image, new, interpolation=method)
+
+
+def resized_roughly(image: np.ndarray) -> np.ndarray:
+    """As `sample`, but a contiguous copy, and made far faster."""
+    return cv2.resize(image, size(sample(image)), interpolation=cv2.INTER_NEAREST)
 
 
 def scaling(old: tuple[float, float], new: tuple[float, float]) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from common import metrics, pixels
 from common.cli import text_tables
 from common.io import files
+from common.result import Result
 
 LARGE, SMALL = 1_500_000, 80_000  # Pixels in the slider's pictures, and in a thumbnail.
 CROP = 224
@@ -19,12 +20,8 @@ SCORED = 1024  # Larger images are scored on a square of this side from the midd
 Named = tuple[str, np.ndarray]
 
 
-def _shown(image: np.ndarray) -> np.ndarray:
-    return pixels.to_depth(pixels.clean(image, "image"), np.uint8)
-
-
 def _image(image: np.ndarray, label: str, suffix: str = "jpeg") -> str:
-    data = cv2.imencode(f".{suffix}", pixels.rgb(_shown(image))[..., ::-1])[1].tobytes()
+    data = cv2.imencode(f".{suffix}", pixels.rgb(image)[..., ::-1])[1].tobytes()
     source = f"data:image/{suffix};base64,{base64.b64encode(data).decode()}"
     return f'<img alt="{html.escape(label)}" src="{source}">'
 
@@ -41,7 +38,7 @@ def _busiest(fused: np.ndarray) -> list[tuple[slice, slice]]:
     """The three squares of a grid in which the result has the most detail."""
     rows, columns = (range(0, max(side - CROP, 0) + 1, CROP) for side in fused.shape[:2])
     squares = [np.s_[top : top + CROP, left : left + CROP] for top in rows for left in columns]
-    return sorted(squares, key=lambda at: -cv2.Laplacian(_shown(fused[at]), cv2.CV_32F).var())[:3]
+    return sorted(squares, key=lambda at: -cv2.Laplacian(fused[at], cv2.CV_32F).var())[:3]
 
 
 def _table(rows: text_tables.Rows) -> str:
@@ -55,7 +52,7 @@ def _table(rows: text_tables.Rows) -> str:
 def _scores(sources: Sequence[Named], fused: Named, group: str) -> str:
     top, left = (max(side - SCORED, 0) // 2 for side in fused[1].shape[:2])
     middle = np.s_[top : top + SCORED, left : left + SCORED]
-    named = [(name, _shown(image)[middle]) for name, image in (*sources, fused)]
+    named = [(name, image[middle]) for name, image in (*sources, fused)]
     if len(sources) == 2:
         rows = [{"image": fused[0]} | metrics.score(named[0][1], named[1][1], named[2][1], group)]
     else:  # The other metrics are defined for two sources.
@@ -64,8 +61,11 @@ def _scores(sources: Sequence[Named], fused: Named, group: str) -> str:
     return f"<h3>Scores{where}</h3>{_table(rows)}"
 
 
-def section(title: str, model: str, sources: Sequence[Named], fused: np.ndarray, group: str) -> str:
-    """One result. The sources are registered to it; the middle one, or the second, is "before"."""
+def section(outcome: Result) -> str:
+    """One result. The middle source, or the second of two, is shown as "before"."""
+    title, model, group = outcome.title, outcome.model, outcome.metrics
+    sources = [(source.name, source.at_depth(np.uint8)) for source in outcome.sources]
+    fused = outcome.image.at_depth(np.uint8)
     name, before = sources[len(sources) // 2]
     result = ("Result", fused)
     crops = (_row([(n, x[at]) for n, x in (*sources, result)], "png") for at in _busiest(fused))

@@ -18,7 +18,7 @@ SHIPPED = Path(__file__).parent.parent / "checkpoints"
 
 def locate(family: str, model: str | Path) -> Path:
     """The folder of a shipped model, or the run folder that `model` names."""
-    return SHIPPED / f"{family}_{model}" if model in ("paper", "plus") else Path(model)
+    return SHIPPED / f"{family}_{model}" if model in ("paper", "plus") else files.expanded(model)
 
 
 def read_record(folder: Path, family: str | None = None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Runs exported networks through ONNX Runtime, on a GPU where its GPU build is installed."""
 
 import functools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,12 @@ import onnxruntime as ort
 
 from common import hardware, runs
 from common.errors import FusionError
+from common.io import files
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_OUT_OF_MEMORY = re.compile("bad_alloc|failed to allocate|out of memory|pthread_create", re.I)
+
+ort.disable_telemetry_events()  # For a program that loaded ONNX Runtime before it imported us.
 
 
 def on_gpu() -> bool:
@@ -21,9 +26,9 @@ class Graph:
     """One ONNX file. Its inputs and outputs are lists of arrays, in the file's order."""
 
     def __init__(self, path: Path, threads: int) -> None:
-        settings = ort.SessionOptions()
+        self.path, settings = path, ort.SessionOptions()
         settings.intra_op_num_threads = threads
-        settings.log_severity_level = 3
+        settings.log_severity_level = 4  # Its errors are raised as well.
         # Idle threads that spin would take the cores from the arithmetic around the network.
         settings.add_session_config_entry("session.force_spinning_stop", "1")
         # Planning memory for each new shape would hold a block for every size of tile.
@@ -31,14 +36,26 @@ class Graph:
         if on_gpu():
             ort.preload_dlls()  # Finds CUDA where pip put it.
         providers = [_CUDA, _CPU] if on_gpu() else [_CPU]
+        content = path.read_bytes()
+        # A tensor that is kept in another file names it under this key, and ours have none.
+        if b"location" in content:
+            raise FusionError(f"{path}: names external data; export the graph as one file")
         try:
-            self.session = ort.InferenceSession(path.read_bytes(), settings, providers)
+            self.session = ort.InferenceSession(content, settings, providers)
         except Exception as error:  # ONNX Runtime's errors have no common base.
-            raise FusionError(f"{path}: is not a usable ONNX graph") from error
+            raise self._explained(error) from error
         self.names = [source.name for source in self.session.get_inputs()]
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        return self.session.run(None, dict(zip(self.names, inputs, strict=True)))
+        try:
+            return self.session.run(None, dict(zip(self.names, inputs, strict=True)))
+        except Exception as error:
+            raise self._explained(error) from error
+
+    def _explained(self, error: Exception) -> Exception:
+        if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+            return MemoryError()
+        return FusionError(f"{self.path}: is not a usable ONNX graph")
 
 
 class Model:
@@ -69,6 +86,11 @@ class Model:
         """Takes the sources, then the whole-image means that `graph` puts out."""
         path = self.folder / runs.TILE_GRAPH
         return Graph(path, hardware.cores()) if path.exists() else self.graph
+
+    @functools.cached_property
+    def checksum(self) -> str:
+        """Changes whenever what the model computes does."""
+        return files.checksum(self.folder / runs.GRAPH) + files.checksum(self.folder / runs.RECORD)
 
 
 @functools.lru_cache(maxsize=8)

@@ -7,16 +7,24 @@ Examples:
 Folders are paired by file name, whatever the suffix.
 """
 
+import logging
 import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cv2
+import numpy as np
+
 from common import metrics, parallel, pixels
-from common.cli import batch, options, text_tables
+from common.cli import entry, options, text_tables
 from common.cli.options import option
 from common.errors import FusionError
-from common.io import files, images
+from common.frame import Frame
+from common.io import folders, frames
+from common.metrics import depth
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,28 +36,36 @@ class Options:
     each: bool = option(False, "For folders, print every image's scores as well as the means.")
 
 
+def _cut_to_valid(found: list[Frame]) -> list[Frame]:
+    """The metrics cannot skip pixels, so a rim without data is cut off and a hole is refused."""
+    if not (masks := [frame.valid for frame in found if frame.valid is not None]):
+        return found
+    left, top, width, height = cv2.boundingRect(np.logical_and.reduce(masks).view(np.uint8))
+    inside = np.s_[top : top + height, left : left + width]
+    for frame in found:
+        if frame.valid is not None and not (width and frame.valid[inside].all()):
+            raise FusionError(
+                f"{frame.name}: has pixels with no data; crop the images to avoid them"
+            )
+    return [Frame.of(x.pixels[inside], x.name, stated_white=x.stated_white) for x in found]
+
+
 def _score(paths: list[Path], names: list[str], has_truth: bool) -> list[dict[str, float]]:
     """`paths` holds A, B, the truth if there is one, and then each method's result."""
-    found = [metrics.eight_bit(images.read(path), str(path)) for path in paths]
-    for path, image in zip(paths, found, strict=True):
-        pixels.check_size(image, str(path), found[0], str(paths[0]))
-    a, b, *fused = found
+    found = [frames.read_single(path) for path in paths]
+    for frame in found:
+        pixels.check_size(frame.pixels, frame.name, found[0].pixels, found[0].name)
+    a, b, *fused = depth.eight_bit(_cut_to_valid(found))
+    del found  # Deep originals would double the memory that scoring takes.
     truth = fused.pop(0) if has_truth else None
     return metrics.score_many(a, b, fused, names, truth)
 
 
-def _matched(folders: list[Path], methods: int) -> dict[str, list[Path]]:
-    """Every fused image's fellows. Means over different images would not be comparable."""
-    found = [files.by_stem(files.listing(folder, images.SUFFIXES)) for folder in folders]
-    stems = dict.fromkeys(stem for paths in found[-methods:] for stem in paths)
-    if not stems:
-        raise FusionError(f"{folders[-1]}: holds no images")
-    for folder, paths in zip(folders, found, strict=True):
-        if lacking := [stem for stem in stems if stem not in paths]:
-            raise FusionError(f"{folder}: has no image named {lacking[0]}")
-    if unused := [stem for stem in found[0] if stem not in stems]:
-        options.note(f"Not scored, having no fused image: {', '.join(unused)}")
-    return {stem: [paths[stem] for paths in found] for stem in stems}
+def _matched(paths: list[Path], methods: int) -> dict[str, list[Path]]:
+    """Every fused image's partners. Means over different images would not be comparable."""
+    if not (paired := folders.pair_folders(paths, required=paths[-methods:])):
+        raise FusionError(f"{paths[-1]}: holds no images")
+    return paired
 
 
 def score(flags: Options, sources: list[str]) -> None:
@@ -60,13 +76,13 @@ def score(flags: Options, sources: list[str]) -> None:
     in_folders = paths[0].is_dir()
     jobs = _matched(paths, len(flags.fused)) if in_folders else {paths[0].stem: paths}
     scoring = parallel.ahead(lambda job: _score(job, names, bool(flags.truth)), jobs.values())
-    scores = list(batch.progress(scoring, len(jobs), "image"))
+    scores = list(parallel.progress(scoring, len(jobs), "image"))
 
     rows: list[dict[str, Any]] = []
     for method, found in zip(flags.fused, zip(*scores, strict=True), strict=True):
         for stem, values in zip(jobs, found, strict=True):
             if undefined := [name for name, value in values.items() if math.isnan(value)]:
-                options.note(f"{method}, {stem}: NaN, being undefined here: {' '.join(undefined)}")
+                log.info(f"{method}, {stem}: NaN, being undefined here: {' '.join(undefined)}")
             if in_folders and flags.each:
                 rows.append({"method": method, "image": stem, "images": 1} | values)
         about = {"image": "mean"} if flags.each else {}
@@ -81,7 +97,7 @@ def score(flags: Options, sources: list[str]) -> None:
 
 
 def main() -> None:
-    options.run(Options, score, __doc__, mute=True)
+    entry.run(Options, score, __doc__, mute=True)
 
 
 if __name__ == "__main__":

@@ -142,4 +142,4 @@ if __name__ == "__main__":
     images.write(folder / "visible.jpg", visible)
     for number, frame in enumerate(stack()[0], -1):
         shot = moved(frame, 1 + 0.015 * number, 0.3 * number)
-        images.write(folder / "stack" / f"{number + 2}.jpg", shot, result=False)
+        images.write(folder / "stack" / f"{number + 2}.jpg", shot, maker="")

@@ -19,7 +19,7 @@ import numpy as np
 
 import msgan
 from common import datasets, metrics, pixels
-from common.cli import options, text_tables
+from common.cli import entry, options, text_tables
 from common.cli.options import option
 from common.io import images
 from msgan import scenes, synthetic
@@ -126,4 +126,4 @@ def measure(flags: Options, _: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    options.run(Options, measure, __doc__)
+    entry.run(Options, measure, __doc__)

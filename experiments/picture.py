@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import mjgan
 import msgan
 from common.io import images
-from mjgan import thermal
+from mjgan.thermal import levels
 
 HERE = Path(__file__).parent
 
@@ -18,7 +18,7 @@ if __name__ == "__main__":
     ir, visible = (images.read(HERE / "samples" / name) for name in ("ir.png", "visible.jpg"))
     frames = [images.read(path) for path in sorted((HERE / "samples" / "stack").iterdir())]
     panels = {
-        "Infrared": thermal.picture(ir),
+        "Infrared": levels.to_display(ir),
         "Visible": visible,
         "mjgan-fuse": mjgan.fuse_pair(ir, visible),
         "The first of three frames": frames[0],

@@ -10,7 +10,7 @@ import numpy as np
 
 import mjgan
 from common import datasets, metrics, parallel, pixels
-from common.cli import options, text_tables
+from common.cli import entry, text_tables
 from common.cli.options import option
 from mjgan.registration import mean_distance
 
@@ -63,4 +63,4 @@ def measure(flags: Options, _: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    options.run(Options, measure, __doc__)
+    entry.run(Options, measure, __doc__)

@@ -11,7 +11,7 @@ import shutil
 from pathlib import Path
 
 from common import runs
-from common.cli import options
+from common.cli import entry, options
 from common.errors import FusionError
 from common.io import files
 from common.training import command
@@ -48,4 +48,4 @@ def ship(_: options.NoOptions, folders: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    options.run(options.NoOptions, ship, __doc__)
+    entry.run(options.NoOptions, ship, __doc__)

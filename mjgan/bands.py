@@ -70,9 +70,15 @@ def _local_product(a: np.ndarray, b: np.ndarray, out: np.ndarray, new: Scratch) 
     )
 
 
-def context(ir: np.ndarray, visible: np.ndarray, whites: Sequence[float] = (1, 1)) -> np.ndarray:
+def context(
+    ir: np.ndarray,
+    visible: np.ndarray,
+    whites: Sequence[float] = (1, 1),
+    masks: Sequence[np.ndarray | None] = (None, None),
+) -> np.ndarray:
     """Each source's mean and deviation: all that the network knows of the whole image."""
-    moments = np.reshape([cv2.meanStdDev(source) for source in (ir, visible)], (2, 2))
+    each = zip((ir, visible), masks, strict=True)
+    moments = np.reshape([cv2.meanStdDev(source, mask=mask) for source, mask in each], (2, 2))
     return (moments / np.reshape(whites, (2, 1))).astype(np.float32).ravel()
 
 

@@ -5,17 +5,19 @@ Examples:
   mjgan-calibrate --ir=ir.png --visible=visible.jpg --points=points.csv --output=rig.json
 """
 
-import itertools
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 from common import pixels
-from common.cli import options
+from common.cli import entry
 from common.cli.options import option
 from common.errors import FusionError
 from common.io import files
 from mjgan import points, registration
-from mjgan.footage import Footage
+from mjgan.sources import Footage
+
+log = logging.getLogger(__name__)
 
 MOST_FRAMES = 32
 
@@ -27,32 +29,33 @@ class Options:
     points: str = option(
         "", f"A CSV file of four or more marked points: {','.join(points.COLUMNS)}."
     )
-    output: str = option("", "The transform file to write.")
+    output: str = option("", "The transform file to write.", short="o")
+    fps: float = option(0.0, "Frames a second of a sequence that goes with a video.", least=0)
     overwrite: bool = option(False, "Replace the output if it exists.")
 
 
 def calibrate(flags: Options, arguments: list[str]) -> None:
     if arguments or not (flags.ir and flags.visible and flags.output):
         raise FusionError("give --ir, --visible and --output; --help has examples")
-    footage = Footage(Path(flags.ir), Path(flags.visible))
-    inputs = [*footage.ir.files, *footage.visible.files, Path(flags.points)]
+    footage = Footage(Path(flags.ir), Path(flags.visible), flags.fps or None)
+    inputs = [*footage.files, Path(flags.points)]
     files.check_output(Path(flags.output), inputs, flags.overwrite)
     if flags.points:
-        ir_size, visible_size = map(pixels.size, next(iter(footage)))
+        ir_size, visible_size = (pixels.size(x.pixels) for x in next(footage.pairs(limit=1)))
         transform = points.fit(points.read(Path(flags.points)), ir_size, visible_size, flags.points)
     else:
         every = max(-(-footage.count // MOST_FRAMES), 1)
-        pairs = itertools.islice(footage, 0, None, every)
+        pairs = footage.pairs(every)
         # Someone who asks for a calibration wants small corrections too.
         transform = registration.calibrate(pairs, flags.ir, cautious=False)
         if transform.is_plain:
-            options.note("No warp was found. If one is needed, use --points.")
+            log.info("No warp was found. If one is needed, use --points.")
     transform.save(flags.output)
     print(flags.output)
 
 
 def main() -> None:
-    options.run(Options, calibrate, __doc__, mute=True)
+    entry.run(Options, calibrate, __doc__, mute=True)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 
 from common import datasets, metrics, patches, pixels
-from common.io import images
+from common.frame import Frame
+from common.io import frames
 from common.training.settings import Settings
 from common.training.task import Validation
-from mjgan import thermal
+from mjgan.thermal import intake, levels
 from mjgan.transform import Transform
 
 ROLES = ("ir", "vis")
@@ -20,11 +21,11 @@ MOST_PER_SCENE = 3  # Frames of one sequence differ little.
 
 def read_pair(sample: datasets.Sample, transform: Transform | None = None) -> np.ndarray:
     """H x W x 2: infrared and visible in 8-bit grey, prepared as for fusing, where both reach."""
-    name = str(sample.paths["ir"])
-    ir, visible = images.read(sample.paths["ir"]), sample.read("vis")[0]
-    transform = Transform.between(ir, visible, name, transform)
-    ir = transform.apply(thermal.picture(thermal.grey(ir, visible, name)))
-    pair = np.dstack([pixels.rescale(ir, 255, np.uint8), metrics.grey(visible)])
+    ir, visible = frames.read_single(sample.paths["ir"]), Frame(sample.read("vis")[0])
+    ir = intake.accept(ir, visible, transform.ir_size if transform else None)
+    transform = Transform.between(ir.pixels, visible.pixels, ir.name, transform)
+    shown = pixels.rescale(transform.apply(levels.to_display(ir)), 255, np.uint8)
+    pair = np.dstack([shown, metrics.grey(visible.pixels)])
     if transform.is_plain:
         return pair
     left, top, width, height = cv2.boundingRect(cv2.compare(transform.coverage, 255, cv2.CMP_EQ))

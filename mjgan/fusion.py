@@ -2,22 +2,47 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from common import pixels, runtime, tiles
 from common.errors import FusionError
+from common.frame import Frame
 from common.scratch import Scratch
-from mjgan import bands, colour, thermal
+from mjgan import bands, colour
+from mjgan.smoothing import Smoother
+from mjgan.thermal import intake, levels
 from mjgan.transform import Transform
 
 PLUS_TILING = tiles.Tiling(1024, 112, bands.MULTIPLE)
 PAPER_TILING = tiles.Tiling(336, 24)
 PAPER_WHOLE, PAPER_COPY = 640_000, 120_000  # Pixels. The paper's model takes 1.5 kB for each.
 _PAINT_TILING = tiles.Tiling(1024, 0)
-_DRIFT = 0.002  # The most, as a share of its range, that a whole-image value moves between frames.
 _scratch = Scratch()
+
+
+class Fused(NamedTuple):
+    image: Frame
+    thermal: np.ndarray  # The infrared picture that was fused, on the visible frame's pixels.
+    transform: Transform
+
+
+def _show_thermal_in_gaps(
+    fused: np.ndarray,
+    thermal: np.ndarray,
+    white: float,
+    valid: np.ndarray,
+    coverage: np.ndarray | None,
+) -> np.ndarray | None:
+    """Paints over where the visible frame has no data. Returns where either frame has some."""
+    values = np.clip(thermal[~valid] / pixels.unit(thermal.dtype), 0, 1) * white
+    np.atleast_3d(fused)[~valid] = values[:, None]
+    if coverage is None or (valid := valid | (coverage > 0)).all():
+        return None
+    fused[~valid] = 0
+    return valid
 
 
 class Fuser:
@@ -31,24 +56,53 @@ class Fuser:
         self,
         model: str | Path = "plus",
         transform: Transform | None = None,
-        ir_range: thermal.Range | None = None,
+        ir_range: levels.Range | None = None,
     ) -> None:
         if ir_range is not None and not -np.inf < ir_range[0] < ir_range[1] < np.inf:
             raise FusionError(f"ir_range: {ir_range[0]} is not below {ir_range[1]}")
         self.model = runtime.load("mjgan", model)
         self.transform, self.ir_range = transform, ir_range
-        self._held: dict[str, np.ndarray] = {}
+        self._smoother = Smoother()
 
     def __call__(self, ir: np.ndarray, visible: np.ndarray, name: str = "ir") -> np.ndarray:
         """The result has the visible frame's size, channels and depth. `name` is for messages."""
-        ir, visible = pixels.checked(ir, name), pixels.clean(visible, "visible")
-        transform = Transform.between(ir, visible, name, self.transform)
-        ir = self._picture(thermal.grey(ir, visible, name))
+        return self.fuse_frames(Frame.of(ir, name), Frame.of(visible, "visible")).image.pixels
+
+    def fuse_frames(self, ir: Frame, visible: Frame) -> Fused:
+        """Where only one of the frames has data, the result shows that one."""
+        visible.check_not_signed()
+        ir = intake.accept(ir, visible, self.transform.ir_size if self.transform else None)
+        transform = Transform.between(ir.pixels, visible.pixels, ir.name, self.transform)
+        thermal = self._thermal_picture(ir)
         if not transform.is_plain or transform.ir_size != transform.visible_size:
-            ir = transform.apply(pixels.to_depth(ir, np.float32))
-        grey, white = pixels.grey(visible), pixels.white(visible)
+            thermal = transform.apply(
+                pixels.to_depth(thermal, np.float32, pixels.unit(thermal.dtype))
+            )
+        coverage, ir_mask = None if transform.is_plain else transform.coverage, None
+        if (seen := intake.seen_area(ir)) is not None:
+            coverage = ir_mask = transform.coverage_of(seen)
+        white = self._smoother.white(visible)
+        shown = visible.without_highlights(white)
+        masks = ir_mask, None if visible.valid is None else visible.valid.view(np.uint8)
+        fused, valid = self._blend(thermal, shown, white, coverage, masks), None
+        if shown is not visible.pixels:
+            fused += visible.pixels - shown
+        if visible.valid is not None:
+            valid = _show_thermal_in_gaps(fused, thermal, white, visible.valid, coverage)
+        image = Frame(fused, visible.name, valid, white, visible.profile, visible.time)
+        return Fused(image, thermal, transform)
+
+    def _blend(
+        self,
+        ir: np.ndarray,
+        visible: np.ndarray,
+        white: float,
+        coverage: np.ndarray | None,
+        masks: tuple[np.ndarray | None, np.ndarray | None],
+    ) -> np.ndarray:
+        grey = pixels.grey(visible)
         if self.model.is_plus:
-            tiling, source, fuse = PLUS_TILING, ir, self._plus(ir, grey, white)
+            tiling, source, fuse = PLUS_TILING, ir, self._plus(ir, grey, white, masks)
         else:  # The paper's model needs its whole result before it can stretch any of it.
             tiling, source, fuse = _PAINT_TILING, self._paper(ir, grey, white), None
 
@@ -64,30 +118,29 @@ class Fuser:
                 fused = luma + (fused - luma) * pixels.to_depth(coverage, np.float32)
             return colour.recolour(fused, visible, luma, white, _scratch)
 
-        planes = [source, grey, visible] + ([] if transform.is_plain else [transform.coverage])
+        planes = [source, grey, visible] + ([] if coverage is None else [coverage])
         return tiles.apply(paint, planes, tiling, threads=None)
 
-    def _steady(self, name: str, value: np.ndarray, reach: float = 1.0) -> np.ndarray:
-        held = self._held.setdefault(name, value)
-        self._held[name] = held + np.clip(value - held, -_DRIFT * reach, _DRIFT * reach)
-        return self._held[name]
+    def _thermal_picture(self, ir: Frame) -> np.ndarray:
+        if self.ir_range is None and levels.is_display_ready(ir):
+            return ir.pixels
+        if self.ir_range is None:
+            values, span = levels.repair(ir)
+            return levels.scaled(values, self._smoother.follow_range(span))
+        is_8_bit = ir.pixels.dtype == np.uint8  # It has no dead pixels to speak of.
+        values, span = (ir.pixels, (0.0, 255.0)) if is_8_bit else levels.repair(ir)
+        if span != (0, 0):  # A blank frame has no unit.
+            levels.check_unit(self.ir_range, span, ir.name)
+        return levels.scaled(values, self.ir_range)
 
-    def _picture(self, ir: np.ndarray) -> np.ndarray:
-        if self.ir_range is None and thermal.is_picture(ir):
-            return ir
-        values, span = (ir, (0.0, 0.0)) if ir.dtype == np.uint8 else thermal.repair(ir)
-        if self.ir_range is not None:
-            return thermal.scaled(values, self.ir_range)
-        low, high = self._held.get("range", span)
-        if high <= low or span[0] > high or span[1] < low:  # Another scene altogether.
-            self._held.clear()
-        low, high = self._steady("range", np.array(span), high - low)
-        return thermal.scaled(values, (low, high))
-
-    def _plus(self, ir: np.ndarray, grey: np.ndarray, white: float) -> Callable[..., np.ndarray]:
+    def _plus(
+        self, ir: np.ndarray, grey: np.ndarray, white: float, masks: tuple
+    ) -> Callable[..., np.ndarray]:
         """What fuses any part of these frames."""
         ir_white = pixels.unit(ir.dtype)
-        context = self._steady("context", bands.context(ir, grey, (ir_white, white)))
+        context = self._smoother.follow(
+            "context", bands.context(ir, grey, (ir_white, white), masks)
+        )
         graph = self.model.graph if PLUS_TILING.fits(ir) else self.model.serial_graph
 
         def fuse(ir: np.ndarray, luma: np.ndarray) -> np.ndarray:
@@ -99,7 +152,10 @@ class Fuser:
         return fuse
 
     def _paper(self, ir: np.ndarray, grey: np.ndarray, white: float) -> np.ndarray:
-        ir, visible = pixels.to_depth(ir, np.float32), pixels.rescale(grey, 1 / white, np.float32)
+        ir, visible = (
+            pixels.to_depth(ir, np.float32, pixels.unit(ir.dtype)),
+            pixels.rescale(grey, 1 / white, np.float32),
+        )
 
         def batches(*sources: np.ndarray) -> list[np.ndarray]:
             return [(2 * source - 1)[None, ..., None] for source in sources]
@@ -108,7 +164,7 @@ class Fuser:
         is_small = ir.size <= PAPER_WHOLE
         copies = (x if is_small else pixels.shrink(x, PAPER_COPY) for x in (ir, visible))
         whole, *own = self.model.graph(*batches(*copies))
-        means = [self._steady(f"mean {n}", x, np.abs(x).max()) for n, x in enumerate(own)]
+        means = [self._smoother.follow(f"mean {n}", x, np.abs(x).max()) for n, x in enumerate(own)]
         fused = whole[0, ..., 0]
         if not is_small or not all(map(np.array_equal, means, own)):
             fused = tiles.apply(
@@ -117,8 +173,8 @@ class Fuser:
                 PAPER_TILING,
             )
         span = np.array(cv2.minMaxLoc(fused)[:2] if self.model.flags["stretch"] else (-1, 1))
-        low, high = self._steady("stretch", span, span[1] - span[0])
-        return thermal.scaled(fused, (low, high))
+        low, high = self._smoother.follow("stretch", span, span[1] - span[0])
+        return levels.scaled(fused, (low, high))
 
 
 def fuse_pair(
@@ -127,7 +183,7 @@ def fuse_pair(
     model: str | Path = "plus",
     *,
     transform: Transform | None = None,
-    ir_range: thermal.Range | None = None,
+    ir_range: levels.Range | None = None,
 ) -> np.ndarray:
     """Fuses a registered pair, or one that `transform` registers. Arrays are H x W or RGB.
 

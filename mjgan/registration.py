@@ -15,8 +15,9 @@ import numpy as np
 
 from common import metrics, pixels
 from common.errors import FusionError
+from common.frame import Frame
 from common.pixels import scaling
-from mjgan import thermal
+from mjgan.thermal import intake, levels
 from mjgan.transform import Size, Transform, same_shape
 
 WIDTHS = (160, 320, 640)  # The long side of the visible frame, at each stage.
@@ -150,18 +151,23 @@ def mean_distance(first: np.ndarray, second: np.ndarray, ir_size: Size) -> float
     return float(np.linalg.norm(apart, axis=-1).mean())
 
 
-def calibrate(frames: Iterable[Pair], name: str = "ir", cautious: bool = True) -> Transform:
+def calibrate(
+    frames: Iterable[tuple[np.ndarray | Frame, np.ndarray | Frame]],
+    name: str = "ir",
+    cautious: bool = True,
+) -> Transform:
     """The transform that the pairs of one rig support together.
 
     It is the plain resize unless a warp is found and, if `cautious`, is clearly better. Frames
     of different aspect ratios have no plain resize, and are refused if no warp is found.
     """
     pairs, sizes = [], None
-    for ir, visible in frames:
-        ir, visible = pixels.checked(ir, name), pixels.clean(visible, "visible")
-        sizes = sizes or Transform(np.eye(3), pixels.size(ir), pixels.size(visible))
-        sizes.check(ir, visible, name)
-        shown = thermal.picture(thermal.grey(ir, visible, name)), pixels.grey(visible)
+    for first, second in frames:
+        visible = Frame.of(second, "visible")
+        ir = intake.accept(Frame.of(first, name), visible)
+        sizes = sizes or Transform(np.eye(3), pixels.size(ir.pixels), pixels.size(visible.pixels))
+        sizes.check(ir.pixels, visible.pixels, name)
+        shown = levels.to_display(ir), pixels.grey(visible.without_highlights())
         small = [pixels.stretch(pixels.shrink(image, WIDTHS[-1] ** 2)) for image in shown]
         pairs.append((small[0], small[1]))
     if sizes is None:

@@ -72,24 +72,27 @@ class Transform:
             borderMode=cv2.BORDER_REPLICATE,
         )
 
-    @functools.cached_property
-    def coverage(self) -> np.ndarray:
-        """255 where the infrared frame reaches, fading to 0 where it does not."""
-        inside = np.full(self.ir_size[::-1], 255, np.uint8)
-        reached = cv2.warpPerspective(
-            inside, self.matrix, self.visible_size, flags=cv2.INTER_NEAREST
-        )
+    def coverage_of(self, seen: np.ndarray) -> np.ndarray:
+        """A mask of 0 and 255 on the infrared frame, moved to the visible one and feathered."""
+        reached = cv2.warpPerspective(seen, self.matrix, self.visible_size, flags=cv2.INTER_NEAREST)
         window = (2 * round(_FEATHER * self.visible_size[0] / 2) + 1,) * 2
         return cv2.blur(cv2.erode(reached, np.ones(window, np.uint8)), window)
 
+    @functools.cached_property
+    def coverage(self) -> np.ndarray:
+        """255 where the infrared frame reaches, fading to 0 where it does not."""
+        return self.coverage_of(np.full(self.ir_size[::-1], 255, np.uint8))
+
     def save(self, path: str | Path) -> None:
         saved = {"format": FORMAT, "ir_size": self.ir_size, "visible_size": self.visible_size}
-        files.write_text(Path(path), json.dumps(saved | {"matrix": self.matrix.tolist()}) + "\n")
+        files.write_text(
+            files.expanded(path), json.dumps(saved | {"matrix": self.matrix.tolist()}) + "\n"
+        )
 
     @classmethod
     def load(cls, path: str | Path) -> "Transform":
         try:
-            saved = json.loads(Path(path).read_bytes())
+            saved = json.loads(files.expanded(path).read_bytes())
             matrix = np.array(saved["matrix"], float).reshape(3, 3)
             if saved["format"] != FORMAT or np.linalg.matrix_rank(matrix) < 3:
                 raise ValueError(saved)

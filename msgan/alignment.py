@@ -4,6 +4,7 @@ Only neighbours are compared, since they are blurred alike. The links are then c
 each frame has one matrix and is resampled once.
 """
 
+import dataclasses
 import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -13,6 +14,7 @@ import numpy as np
 
 from common import parallel, pixels
 from common.errors import FusionError
+from common.frame import Frame
 
 WORKING_SIDE = 1600  # Frames are halved until they are no larger.
 LEAST_SIDE = 24  # The smallest level of the pyramid. A smaller frame is taken as it is.
@@ -45,6 +47,7 @@ class Sketch(NamedTuple):
     levels: list[np.ndarray]  # Grey with mean 1, finest first.
     zoom: int  # Frame pixels for each pixel of the finest level.
     colour: np.ndarray  # RGB in shares of white, smaller still.
+    valid: np.ndarray | None  # As in `Frame`, at the finest level.
 
 
 def _halve(image: np.ndarray) -> np.ndarray:
@@ -54,8 +57,12 @@ def _halve(image: np.ndarray) -> np.ndarray:
     )
 
 
-def sketch(name: str, frame: np.ndarray) -> Sketch:
-    small, zoom = frame, 1
+def _shrunk_mask(valid: np.ndarray, image: np.ndarray) -> np.ndarray:
+    return pixels.resized(valid * np.uint8(255), pixels.size(image)) == 255
+
+
+def sketch(frame: Frame, white: float) -> Sketch:
+    small, zoom = frame.pixels, 1
     while max(small.shape[:2]) > WORKING_SIDE and min(small.shape[:2]) >= 2 * LEAST_SIDE:
         small, zoom = _halve(small), 2 * zoom
     grey = pixels.grey(small)
@@ -65,8 +72,24 @@ def sketch(name: str, frame: np.ndarray) -> Sketch:
         if len(sizes) <= 3:
             small = _halve(small)
     levels = [cv2.GaussianBlur(level, (0, 0), 1.0) for level in sizes]
-    colour = cv2.blur(pixels.rgb(pixels.to_depth(small, np.float32)), (5, 5))
-    return Sketch(name, pixels.size(frame), levels, zoom, colour)
+    colour = cv2.blur(pixels.rgb(pixels.to_depth(small, np.float32, white)), (5, 5))
+    valid = None if frame.valid is None else _shrunk_mask(frame.valid, levels[0])
+    return Sketch(frame.name, pixels.size(frame.pixels), levels, zoom, colour, valid)
+
+
+def _where_both_are_valid(fixed: Sketch, moving: Sketch) -> tuple[Sketch, Sketch]:
+    """Each without what the other lacks, so that a transparent border is no difference."""
+    masks = [x.valid for x in (fixed, moving) if x.valid is not None]
+    if not masks or fixed.size != moving.size:
+        return fixed, moving
+    valid = np.logical_and.reduce(masks)
+
+    def cut(own: Sketch) -> Sketch:
+        levels = [pixels.filled(x, _shrunk_mask(valid, x)) for x in own.levels]
+        colour = np.where(_shrunk_mask(valid, own.colour)[..., None], own.colour, np.nan)
+        return own._replace(levels=[x / max(x.mean(), 1e-12) for x in levels], colour=colour)
+
+    return cut(fixed), cut(moving)
 
 
 def _at_zoom(matrix: np.ndarray, zoom: float) -> np.ndarray:
@@ -186,7 +209,7 @@ def _gain(fixed: Sketch, moving: Sketch, matrix: np.ndarray) -> np.ndarray:
     pair = np.stack([fixed.colour, warp(moving.colour, matrix, size, cv2.INTER_LINEAR)])[
         :, ::2, ::2
     ]
-    usable = (pair.max(0) < 0.95) & (pair > 0.3 * pair.mean()).all(0)
+    usable = (pair.max(0) < 0.95) & (pair > 0.3 * np.nanmean(pair)).all(0)
     usable &= covered(size, matrix)[::2, ::2, None] > 0
     ratios = [np.divide(*pair[..., c][:, usable[..., c]]) for c in range(3)]
     overall = np.median(np.concatenate(ratios)) if usable.any() else 1.0
@@ -195,6 +218,7 @@ def _gain(fixed: Sketch, moving: Sketch, matrix: np.ndarray) -> np.ndarray:
 
 def link(fixed: Sketch, moving: Sketch) -> Link | None:
     """How a frame relates to the next; None if they are unlike."""
+    fixed, moving = _where_both_are_valid(fixed, moving)
     smallest = fixed.levels[-1], moving.levels[-1]
     if min(fixed.size) < 2 * LEAST_SIDE or all(_detail(x).std() < _FLAT for x in smallest):
         return Link(np.eye(3), np.ones(3), helps=False)
@@ -271,11 +295,15 @@ def exposed(frame: np.ndarray, gain: np.ndarray | None) -> np.ndarray:
     return cv2.transform(frame, np.diag(gain if frame.ndim == 3 else gain.mean(keepdims=True)))
 
 
-def placed(frame: np.ndarray, placement: Placement, behind: np.ndarray | None) -> np.ndarray:
+def placed(frame: Frame, placement: Placement, behind: Frame | None) -> Frame:
     """A frame on the reference's pixels, with `behind` showing where it does not reach."""
-    frame = exposed(frame, placement.gain)
-    if placement.matrix is None or behind is None:
-        return frame
-    moved = warp(frame, placement.matrix, pixels.size(frame), cv2.INTER_CUBIC)
-    filler = pixels.like(behind, frame).copy()
-    return cv2.copyTo(moved, covered(pixels.size(frame), placement.matrix), filler)
+    image, valid = exposed(frame.pixels, placement.gain), frame.valid
+    if placement.matrix is not None and behind is not None:
+        size = pixels.size(image)
+        reached = covered(size, placement.matrix)
+        if valid is not None:
+            reached &= warp(valid.view(np.uint8), placement.matrix, size, cv2.INTER_NEAREST)
+        moved = warp(image, placement.matrix, size, cv2.INTER_CUBIC)
+        image = cv2.copyTo(moved, reached, pixels.like(behind.pixels, image).copy())
+        valid = None if behind.valid is None else behind.valid | (reached > 0)
+    return dataclasses.replace(frame, pixels=image, valid=valid, stated_white=frame.white)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from common import parallel, pixels, runtime, tiles
+from common.frame import Frame
 from msgan import alignment, focus
 from msgan.alignment import Placement
 
@@ -51,10 +52,15 @@ class Softmax:
         self.mean = np.zeros(first.shape, np.float32)
         self.log_total = np.full(first.shape[:2], 2 * _OUTSIDE, np.float32)
         self.depth = np.zeros(first.shape[:2], np.float32) if with_depth else None
-        self.count = 0
+        self.count, self.has_gaps = 0, False
+        self.white = 0.0  # The highest of the frames', as a share of its type's maximum.
 
-    def add(self, frame: np.ndarray, score: np.ndarray, placement: Placement) -> None:
+    def add(self, source: Frame, score: np.ndarray, placement: Placement) -> None:
+        frame = source.pixels
         self._widen(frame)
+        self.white = max(self.white, source.white / pixels.unit(frame.dtype))
+        gaps = None if source.valid is None else ~source.valid * np.uint8(255)
+        self.has_gaps |= gaps is not None
         height, width = frame.shape[:2]
         # Cubic resampling overshoots, which must not push a highlight past any that was shot.
         limits = None if placement.matrix is None else cv2.minMaxLoc(frame.reshape(height, -1))[:2]
@@ -62,7 +68,7 @@ class Softmax:
         def add_rows(top: int) -> None:
             for left in range(0, width, BLOCK[1]):
                 at = np.s_[top : top + BLOCK[0], left : left + BLOCK[1]]
-                self._add_block(frame, score, placement, at, limits)
+                self._add_block(frame, gaps, score, placement, at, limits)
 
         for _ in parallel.ahead(add_rows, range(0, height, BLOCK[0])):
             pass
@@ -79,6 +85,7 @@ class Softmax:
     def _add_block(
         self,
         frame: np.ndarray,
+        gaps: np.ndarray | None,
         score: np.ndarray,
         placement: Placement,
         at: tuple[slice, slice],
@@ -91,6 +98,8 @@ class Softmax:
         own = alignment.warp(score, matrix / 2 - [0, 0, 0.25], size, cv2.INTER_LINEAR)
         if limits:
             _fade_out(own, matrix, pixels.size(frame))
+        if gaps is not None:
+            own[alignment.warp(gaps, matrix, size, cv2.INTER_LINEAR) > 0] = _OUTSIDE
         lead = own - total
         if lead.max() < -NEGLIGIBLE:
             return
@@ -110,8 +119,11 @@ class Softmax:
             self.depth[at] += (self.count - self.depth[at]) * (odds / (1 + odds))
         np.add(np.maximum(own, total), cv2.log(1 + cv2.exp(-np.abs(lead))), out=total)
 
-    def result(self) -> np.ndarray:
-        return pixels.rescale(self.mean, 1, self.like.dtype)
+    def result(self) -> Frame:
+        image, valid = pixels.rescale(self.mean, 1, self.like.dtype), None
+        if self.has_gaps and (unseen := self.log_total < _OUTSIDE / 2).any():
+            image[unseen], valid = 0, ~unseen
+        return Frame(image, "result", valid, self.white * pixels.unit(image.dtype))
 
 
 def _fade_out(score: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from common import datasets, metrics, parallel, runtime
-from common.cli import batch, options, text_tables
+from common.cli import entry, text_tables
 from common.cli.options import option
 from common.errors import FusionError
 from common.io import files, images
@@ -40,7 +40,7 @@ def fuse_lytro(flags: Options, arguments: list[str]) -> None:
     outputs = {sample.id: Path(flags.output_dir, f"{sample.id}.png") for sample in samples}
     for sample in samples:
         path = outputs[sample.id]
-        is_ours = path.is_file() and images.header(path).is_result
+        is_ours = images.is_ours(path)
         files.check_output(path, sample.paths.values(), flags.overwrite or is_ours)
 
     def fuse(sample: datasets.Sample) -> dict[str, float] | None:
@@ -49,7 +49,7 @@ def fuse_lytro(flags: Options, arguments: list[str]) -> None:
         images.write(outputs[sample.id], fused)
         return metrics.score(frames[0], frames[1], fused, "focus") if len(frames) == 2 else None
 
-    scores = [x for x in batch.progress(parallel.ahead(fuse, samples), len(samples), "set") if x]
+    scores = [x for x in parallel.progress(parallel.ahead(fuse, samples), len(samples), "set") if x]
     rows = [{"method": label, "source": "measured", "pairs": len(scores)} | metrics.mean(scores)]
     if flags.data == "lytro":
         rows.append({"method": "MsGAN", "source": "the paper's Table 2", "pairs": 20} | REPORTED)
@@ -57,4 +57,4 @@ def fuse_lytro(flags: Options, arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    options.run(Options, fuse_lytro, __doc__)
+    entry.run(Options, fuse_lytro, __doc__)

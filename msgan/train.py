@@ -3,9 +3,9 @@
 Example: python -m msgan.train --flagfile=experiments/flags/msgan_short.flags
 """
 
-from common.cli import options
+from common.cli import entry
 from common.training import command
 from msgan.settings import Settings
 
 if __name__ == "__main__":
-    options.run(Settings, command.train, __doc__)
+    entry.run(Settings, command.train, __doc__)

@@ -7,7 +7,7 @@ from hypothesis import settings
 from common import pixels
 from common.io import images
 from experiments import drawings
-from mjgan import thermal
+from mjgan.thermal import levels
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # It is very slow on some sizes of whole image.
@@ -32,14 +32,14 @@ def cards():
 def pair_files(tmp_path, street):
     paths = tmp_path / "ir.png", tmp_path / "visible.png"
     for path, image in zip(paths, street, strict=True):
-        images.write(path, image, result=False)
+        images.write(path, image, maker="")
     return paths
 
 
 @pytest.fixture
 def stack_folder(tmp_path, cards):
     for index, frame in enumerate(cards[0]):
-        images.write(tmp_path / "stack" / f"{index}.png", frame, result=False)
+        images.write(tmp_path / "stack" / f"{index}.png", frame, maker="")
     return tmp_path / "stack"
 
 
@@ -49,7 +49,7 @@ def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     for seed in range(3):
         ir, visible = drawings.street((128, 96), seed)
-        images.write(folder / f"ir/{seed}.png", pixels.to_depth(thermal.picture(ir), np.uint8))
+        images.write(folder / f"ir/{seed}.png", pixels.to_depth(levels.to_display(ir), np.uint8))
         images.write(folder / f"vis/{seed}.png", visible)
         images.write(folder / f"images/{seed}.png", visible)
         images.write(folder / f"masks/{seed}.png", (ir > 7980).astype(np.uint8) * 255)

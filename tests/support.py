@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,9 @@ import numpy as np
 import pytest
 
 from common import datasets, metrics, runs
+from common.frame import Frame
+from common.io import video_writing
+from common.io.frames import FrameSource
 
 ROOT = Path(__file__).parent.parent
 
@@ -23,6 +27,24 @@ def need_data(*names):
         need(datasets.is_present(name), f"the {name} data set is not in {datasets.data_dir()}")
 
 
+def program(*words):
+    """What another program prints."""
+    need(shutil.which(words[0]), f"{words[0]} is not on the PATH")
+    return subprocess.run(list(map(str, words)), capture_output=True, check=True).stdout
+
+
+def ffmpeg(*words):
+    return program("ffmpeg", "-v", "error", "-y", *words)
+
+
+def write_video(path, images, rate=30):
+    video_writing.write(path, map(Frame, images), rate)
+
+
+def read_video(path):
+    return [lazy.read() for lazy in FrameSource([path])]
+
+
 def start(module, *arguments, without=(), before="", environment=None):
     """Starts a command as a user would, with some modules missing or some code run first."""
     script = (
@@ -35,6 +57,7 @@ def start(module, *arguments, without=(), before="", environment=None):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
+        errors="surrogateescape",
         cwd=ROOT,
         env=inherited | (environment or {}),
     )

@@ -1,25 +1,29 @@
-"""Many jobs from one command: shared out, skipped when done, and not stopped by one that fails."""
+"""Runs a fuse command's jobs: one, or many that are shared out, resumed, and survive a failure."""
 
+import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from common import parallel
-from common.cli import options
+from common.cli import ledger
 from common.cli.options import option
 from common.errors import EXPECTED, FusionError, explain
 from common.io import files
+from common.result import Job, Result
 
-Item = TypeVar("Item")
+log = logging.getLogger(__name__)
+
+Plans = Mapping[str, Callable[[], Job]]  # By name. Even finding a job's files can fail.
 
 
 @dataclass(frozen=True)
 class Options:
     """The flags that both fuse commands have."""
 
-    output: str = option("", "The file to write; for a batch, the folder.")
+    output: str = option("", "The file to write; for a batch, the folder.", short="o")
     model: str = option("plus", "plus, paper or a run folder.")
     align: bool = option(True, "Take the frames as they are: no warping, no exposure matching.")
     overwrite: bool = option(False, "Replace outputs that exist. An input is never replaced.")
@@ -33,67 +37,81 @@ class Options:
             raise FusionError(f"--report={self.report}: the name must end in .html")
         return [Path(self.report)] if self.report else []
 
-    def check_single(self, outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-        """What must hold before a job that is not part of a batch begins."""
-        if self.shard:
-            raise FusionError("--shard: shares out a batch, and this is a single job")
-        files.check_outputs([*outputs, *self.reports], inputs, self.overwrite)
 
-    def write_report(self, sections: Sequence[str]) -> None:
-        if self.report and sections:
-            from common import report
+def _sections(result: Result, flags: Options) -> list[str]:
+    """A batch keeps these in place of its results, which would fill the memory."""
+    if not flags.report:
+        return []
+    from common import report
 
-            report.write(Path(self.report), sections)
-            options.note(f"Report: {self.report}")
+    return [report.section(result)]
 
 
-@dataclass(frozen=True)
-class Job:
-    name: str
-    output: Path
-    inputs: Sequence[Path]
-    run: Callable[[], str]  # Writes the output, and returns its section of the report.
+def _write_report(sections: Sequence[str], flags: Options) -> None:
+    if sections:
+        from common import report
+
+        report.write(Path(flags.report), sections)
+        log.info("Report: %s", flags.report)
 
 
-def progress(items: Iterable[Item], total: int, unit: str) -> Iterable[Item]:
-    from tqdm import tqdm  # Imported late: a single pair has no bar, and should not wait for one.
+def run_one(job: Job, flags: Options) -> None:
+    if flags.shard:
+        raise FusionError("--shard: shares out a batch, and this is a single job")
+    files.check_outputs([*job.outputs, *flags.reports], job.inputs, flags.overwrite)
+    _write_report(_sections(job.run(), flags), flags)
+    print(job.outputs[0])
 
-    return tqdm(items, total=total, unit=unit, delay=1)
 
-
-def _share(jobs: Sequence[Job], shard: str) -> Sequence[Job]:
+def _share(names: Sequence[str], shard: str) -> Sequence[str]:
     found = re.fullmatch(r"(\d+)/(\d+)", shard or "0/1")
     if not found or int(found[1]) >= int(found[2]):
         raise FusionError(f"--shard={shard}: must be I/N, with I from 0 to N - 1")
-    return jobs[int(found[1]) :: int(found[2])]
+    return names[int(found[1]) :: int(found[2])]
 
 
-def run(jobs: Sequence[Job], flags: Options, threads: int | None) -> None:
-    """Prints each output as it is written, and names the failures at the end."""
+def run_many(
+    plans: Plans, flags: Options, settings: Mapping[str, Any], threads: int | None
+) -> None:
+    """Prints each output as it is written, and names the failures at the end.
+
+    `settings` holds whatever decides a result besides its inputs.
+    """
     if Path(flags.output).is_file():
         raise FusionError(f"{flags.output}: is a file, but a batch is written to a folder")
-    jobs = _share(jobs, flags.shard)
-    for job in jobs:
-        files.check_not_input(job.output, job.inputs)
-    wanted = [job for job in jobs if flags.overwrite or not job.output.exists()]
-    files.check_outputs(flags.reports if wanted else [], [], flags.overwrite)
-    if len(wanted) < len(jobs):
-        options.note(f"Skipping {len(jobs) - len(wanted)} already done.")
+    names, reports = _share(list(plans), flags.shard), flags.reports
 
-    def attempt(job: Job) -> tuple[Job, str | BaseException]:
+    def attempt(name: str) -> tuple[Path, list[str]] | BaseException | None:
         try:
-            return job, job.run()
+            job = plans[name]()
+            for path in job.inputs:
+                files.check_input(path)
+            files.check_outputs(job.outputs, job.inputs, overwrite=True)
+            entry = ledger.Entry(job, settings)
+            if not flags.overwrite:
+                if entry.is_done():
+                    return None
+                entry.check_replaceable()
+            files.check_outputs(reports, job.inputs, flags.overwrite)
+            with entry.recording():
+                result = job.run()
+            return job.outputs[0], _sections(result, flags)
         except EXPECTED as error:
-            return job, error
+            return error.with_traceback(None)
 
-    results, failed = [], []
-    for job, result in progress(parallel.ahead(attempt, wanted, threads), len(wanted), "job"):
-        if isinstance(result, BaseException):
-            failed.append(job.name)
-            options.note(f"error: {explain(result)}")
+    sections, failed, skipped = [], [], 0
+    outcomes = parallel.progress(parallel.ahead(attempt, names, threads), len(names), "job")
+    for outcome, name in zip(outcomes, names, strict=True):
+        if outcome is None:
+            skipped += 1
+        elif isinstance(outcome, BaseException):
+            failed.append(name)
+            log.error("error: %s", explain(outcome))
         else:
-            results.append(result)
-            print(job.output, flush=True)
-    flags.write_report(results)
+            sections += outcome[1]
+            print(outcome[0], flush=True)
+    if skipped:
+        log.info("Skipped %d already done.", skipped)
+    _write_report(sections, flags)
     if failed:
-        raise FusionError(f"{len(failed)} of {len(wanted)} failed: {', '.join(failed)}")
+        raise FusionError(f"{len(failed)} of {len(names) - skipped} failed: {', '.join(failed)}")

@@ -1,17 +1,14 @@
 """Dataclass fields as absl flags, so that a setting is declared once with its default and help."""
 
-import contextlib
 import dataclasses
-import os
-import sys
 import textwrap
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypeVar
 
 from absl import flags
 
-from common.errors import EXPECTED, FusionError, explain
+from common.errors import FusionError
+from common.io import files
 
 Value = TypeVar("Value")
 Options = TypeVar("Options")
@@ -23,10 +20,14 @@ class NoOptions:
 
 
 def option(
-    default: Value, text: str, choices: Sequence[str] = (), least: float | None = None
+    default: Value,
+    text: str,
+    choices: Sequence[str] = (),
+    least: float | None = None,
+    short: str | None = None,
 ) -> Value:
     """A dataclass field that is also a flag. A tuple is a list between commas."""
-    metadata = {"help": text, "choices": choices, "least": least}
+    metadata = {"help": text, "choices": choices, "least": least, "short": short}
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -48,10 +49,16 @@ def _define(field: dataclasses.Field[Any], values: flags.FlagValues) -> None:
         define(name, default, about["help"], lower_bound=about["least"], flag_values=values)
     else:
         define = {bool: flags.DEFINE_bool, str: flags.DEFINE_string, tuple: flags.DEFINE_list}[kind]
-        define(name, list(default) if kind is tuple else default, about["help"], flag_values=values)
+        define(
+            name,
+            list(default) if kind is tuple else default,
+            about["help"],
+            flag_values=values,
+            short_name=about["short"],
+        )
 
 
-def _help(kind: Any, usage: str) -> str:
+def describe(kind: Any, usage: str) -> str:
     lines = [usage.strip(), "", "Flags:"]
     for field in dataclasses.fields(kind):
         default: Any = field.default
@@ -59,9 +66,29 @@ def _help(kind: Any, usage: str) -> str:
         flag = f"--{'no' * default}{field.name}" if isinstance(default, bool) else None
         choices = " ".join(field.metadata["choices"])
         text = field.metadata["help"] + (f" One of: {choices}." if choices else "")
-        lines.append(f"  {flag or f'--{field.name}={shown}'}")
+        short = f"-{letter}, " if (letter := field.metadata.get("short")) else ""
+        lines.append(f"  {short}{flag or f'--{field.name}={shown}'}")
         lines.append(textwrap.fill(text, 96, initial_indent=" " * 6, subsequent_indent=" " * 6))
-    return "\n".join(lines)
+    return "\n".join([*lines, "  --version", "      Print the release."])
+
+
+def _respelled(argument: str, names: Collection[str]) -> str:
+    """Takes --ir-range for --ir_range, and --no-align for --noalign."""
+    flag, equals, value = argument.partition("=")
+    name = flag[2:].replace("-", "_")
+    if name.startswith("no_") and name[3:] in names:
+        name = f"no{name[3:]}"
+    is_known = flag.startswith("--") and (name in names or name.removeprefix("no") in names)
+    return f"--{name}{equals}{value}" if is_known else argument
+
+
+def _from_home(value: Any) -> Any:
+    """A shell leaves the ~ of --output=~/x.png as it is."""
+    if isinstance(value, list):
+        return tuple(map(_from_home, value))
+    return (
+        str(files.expanded(value)) + "/" * value.endswith("/") if str(value)[:1] == "~" else value
+    )
 
 
 def parse(kind: type[Options], arguments: Sequence[str]) -> tuple[Options, list[str]]:
@@ -71,11 +98,11 @@ def parse(kind: type[Options], arguments: Sequence[str]) -> tuple[Options, list[
     for field in fields:
         _define(field, values)
     try:
-        positional = values(["", *arguments])[1:]
+        positional = values(["", *(_respelled(x, list(values)) for x in arguments)])[1:]
     except flags.Error as error:
         raise FusionError(str(error)) from error
-    found = {field.name: values[field.name].value for field in fields}
-    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in found.items()}), positional
+    found = {field.name: _from_home(values[field.name].value) for field in fields}
+    return kind(**found), list(map(_from_home, positional))
 
 
 def as_flags(values: Mapping[str, Any]) -> list[str]:
@@ -89,42 +116,3 @@ def as_flags(values: Mapping[str, Any]) -> list[str]:
         return f"--{name}={value}"
 
     return [flag(name, value) for name, value in values.items()]
-
-
-@contextlib.contextmanager
-def muted() -> Iterator[None]:
-    """Drops what native libraries write to descriptor 2. Python's own messages still get out."""
-    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
-    with Path(os.devnull).open("wb") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(sys.stderr.fileno(), 2)
-
-
-def run(
-    kind: type[Options],
-    command: Callable[[Options, list[str]], None],
-    usage: str | None,
-    mute: bool = False,
-) -> NoReturn:
-    """Runs a command. What the user can put right ends in one line and a non-zero exit.
-
-    `mute` drops the codecs' own complaints about a bad file, which that line replaces.
-    """
-    if {"--help", "-h"} & set(sys.argv[1:]):
-        print(_help(kind, usage or ""))
-        sys.exit(0)
-    try:
-        with muted() if mute else contextlib.nullcontext():
-            command(*parse(kind, sys.argv[1:]))
-    except EXPECTED as error:
-        sys.exit(f"error: {explain(error)}")
-    except KeyboardInterrupt:
-        sys.exit(130)
-    sys.exit(0)
-
-
-def note(message: str) -> None:
-    print(message, file=sys.stderr)

@@ -1,107 +1,104 @@
-"""Reading and writing image files, through OpenImageIO."""
+"""Reads and writes single pictures."""
 
-import logging
-import struct
-from collections.abc import Mapping
-from dataclasses import dataclass
+import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import OpenImageIO as oiio
 
 from common import pixels
 from common.errors import FusionError
-from common.io import files
+from common.frame import Frame
+from common.io import decoding, files, formats, profiles
+from common.io import tags as tagging
 
-MOST_PIXELS = 250_000_000
-SOFTWARE = "image-fusion"  # Tags our results, so that a later run does not take them for frames.
-
-# By suffix: the deepest pixels that the format holds, and how it is compressed.
-_FORMATS: dict[str, tuple[type, str]] = {
-    ".png": (np.uint16, "pngfast"),
-    ".tif": (np.float32, "zip:1"),
-    ".tiff": (np.float32, "zip:1"),
-    ".jpg": (np.uint8, "jpeg:95"),
-    ".jpeg": (np.uint8, "jpeg:95"),
-    ".bmp": (np.uint8, "none"),
-    ".webp": (np.uint8, "lossless:20"),
-}
-SUFFIXES = frozenset(_FORMATS)
-_KEPT_TAGS = (
-    *("Exif:", "GPS:", "Make", "Model", "DateTime", "Artist", "Copyright", "ImageDescription"),
-    *("ExposureTime", "FNumber", "XResolution", "YResolution", "ResolutionUnit"),
-)
-
-Tags = Mapping[str, Any]
+# What we write names its maker, so that a later run does not take it for a frame.
+RESULT, ALIGNED = "image-fusion", "image-fusion, aligned frame"
 
 
-@dataclass(frozen=True)
-class Header:
-    tags: Tags  # EXIF and the ICC profile, to hand on to `write`.
-    is_result: bool
+def read(path: Path) -> np.ndarray:
+    """The upright picture at its own depth, grey or RGB."""
+    return decoding.read_frame(path).pixels
 
 
-def _open(path: Path) -> oiio.ImageInput:
-    files.check_input(path)
-    hints = oiio.ImageSpec()
-    hints.attribute("oiio:UnassociatedAlpha", 1)
-    file = oiio.ImageInput.open(str(path), hints)
-    if file is None:
-        oiio.geterror()
-        raise FusionError(f"{path}: is not a readable image")
-    return file
+def software(path: Path) -> str:
+    """The program that a file says made it."""
+    if formats.suffix(path) == ".bmp" and path.is_file():  # It has no tags, so we sign its end.
+        with path.open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - len(ALIGNED), 0))
+            end = file.read().decode("latin-1")
+        return next((mark for mark in (RESULT, ALIGNED) if end.endswith(mark)), "")
+    return decoding.text(decoding.header(path), "Software") if path.is_file() else ""
 
 
-def header(path: Path) -> Header:
-    spec = _open(path).spec()
-    tags = {
-        tag.name: (tag.type, tag.value)
-        for tag in spec.extra_attribs
-        if tag.name.startswith(_KEPT_TAGS) or tag.name == "ICCProfile"
-    }
-    return Header(tags, spec.get_string_attribute("Software").startswith(SOFTWARE))
+def is_ours(path: Path) -> bool:
+    return software(path) in (RESULT, ALIGNED)
 
 
-def pages(path: Path) -> list[int]:
-    """The pages that are frames, not thumbnails. Only TIFF has more than one."""
-    if path.suffix.lower() not in (".tif", ".tiff"):
-        return [0]
-    # OpenImageIO takes a break in the chain of pages for its end, which would drop frames unseen.
-    import tifffile
-
-    tifffile.logger().setLevel(logging.CRITICAL)
-    _open(path)
-    try:
-        with tifffile.TiffFile(path) as file:
-            found = [index for index, page in enumerate(file.pages) if not page.aspage().is_reduced]
-            file.filehandle.seek(file.pages.next_page_offset or 0)
-            if file.filehandle.read(file.tiff.offsetsize) == bytes(file.tiff.offsetsize):
-                return found or [0]
-    except (ValueError, struct.error):
-        pass
-    raise FusionError(f"{path}: is truncated or damaged")
+def _planes(frame: Frame, form: formats.Output, needs_colour: bool) -> np.ndarray:
+    """H x W x C. Values change only where the format lacks their depth."""
+    image = frame.pixels
+    if image.itemsize > np.dtype(form.deepest).itemsize:
+        image = frame.at_depth(form.deepest)
+    image = np.atleast_3d(pixels.rgb(image) if needs_colour else image)
+    if frame.valid is None:
+        return image
+    image = image * frame.valid[..., None]
+    alpha = frame.valid * image.dtype.type(pixels.unit(image.dtype))
+    return np.dstack([image, alpha]) if form.has_alpha else image
 
 
-def _upright(image: np.ndarray, orientation: int) -> np.ndarray:
-    if orientation in (5, 6, 7, 8):
-        image = image.swapaxes(0, 1)
-    rows, columns = orientation in (3, 4, 7, 8), orientation in (2, 3, 6, 7)
-    return image[:: -1 if rows else 1, :: -1 if columns else 1]
+def _encode(
+    draft: Path, image: np.ndarray, frame: Frame, icc: bytes | None, tags: tagging.Tags, maker: str
+) -> bool:
+    form, is_png = formats.output_format(draft), formats.suffix(draft) == ".png"
+    spec = oiio.ImageSpec(*pixels.size(image), image.shape[2], oiio.TypeDesc(image.dtype.name))
+    if image.shape[2] == 2:
+        spec.channelnames, spec.alpha_channel = ("Y", "A"), 1
+    if is_png and (gamma := frame.profile.gamma):
+        spec.attribute("oiio:ColorSpace", f"Gamma{gamma}")
+        spec.attribute("oiio:Gamma", gamma)
+    elif icc:
+        spec.attribute("ICCProfile", oiio.TypeDesc(f"uint8[{len(icc)}]"), np.frombuffer(icc, "u1"))
+        spec.attribute("oiio:ColorSpace", "unknown")  # Or a PNG would claim to be sRGB as well.
+    # JPEG's own header counts pixels in 16 bits; EXIF has any value exactly.
+    if tags.resolution and (is_png or max(tags.resolution) < 2**16):
+        across, down, unit = tags.resolution
+        spec.attribute("XResolution", across)
+        spec.attribute("YResolution", down)
+        spec.attribute("ResolutionUnit", "cm" if unit == 3 else "inch" if is_png else "in")
+    if maker:
+        spec.attribute("Software", maker)
+    spec.attribute("Compression", form.compression)
+    spec.attribute("jpeg:subsampling", "4:4:4")
+    spec.attribute("oiio:UnassociatedAlpha", 1)
+    # The JPEG encoder ends the whole process if a write fails, so it must not come to that.
+    files.check_room(draft, image.nbytes if form.compression.startswith("jpeg") else 0)
+    with files.utf8_name(draft) as name:
+        file = oiio.ImageOutput.create(name)
+        written = file.open(name, spec) and file.write_image(image) and file.close()
+    file.geterror()
+    if formats.suffix(draft) == ".bmp":
+        with draft.open("ab") as end:
+            end.write(maker.encode())
+    return written
 
 
-def read(path: Path, page: int = 0) -> np.ndarray:
-    """The upright picture at its own depth, grey or RGB, without alpha."""
-    file = _open(path)
-    spec = file.spec(page)
-    if spec.width * spec.height > MOST_PIXELS:
-        raise FusionError(
-            f"{path}: {spec.width} x {spec.height} is over {MOST_PIXELS // 10**6} megapixels"
-        )
-    image = file.read_image(page, 0, 0, 3 if spec.nchannels >= 3 else 1, oiio.UNKNOWN)
-    if file.geterror() or image is None:  # A truncated JPEG comes back padded, with an error.
-        raise FusionError(f"{path}: is truncated or damaged")
-    return pixels.checked(_upright(image, spec.get_int_attribute("Orientation", 1)), str(path))
+def _encode_tiff(
+    draft: Path, image: np.ndarray, icc: bytes | None, tags: tagging.Tags, maker: str
+) -> None:
+    from common.io import tiff
+
+    *resolution, unit = tags.resolution or (1, 1, 1)
+    tiff.write(
+        draft,
+        image,
+        resolution=tuple(resolution),
+        resolutionunit=unit,
+        iccprofile=icc,
+        software=maker or False,
+        extratags=tags.georeference,
+    )
 
 
 def _is_whole(path: Path) -> bool:
@@ -112,37 +109,24 @@ def _is_whole(path: Path) -> bool:
     return True
 
 
-def check_format(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise FusionError(f"{path}: the name must end in one of {' '.join(_FORMATS)}")
-
-
-def write(path: Path, image: np.ndarray, tags: Tags | None = None, result: bool = True) -> None:
-    """Writes atomically, scaling the pixels down to the format's depth where it lacks theirs."""
-    check_format(path)
-    deepest, compression = _FORMATS[path.suffix.lower()]
-    if image.itemsize > np.dtype(deepest).itemsize:
-        image = pixels.to_depth(image, deepest)
-    if path.suffix.lower() == ".webp":
-        image = pixels.rgb(image)
-    image = np.atleast_3d(image)
-    depth = "float" if image.dtype == np.float32 else image.dtype.name
-    spec = oiio.ImageSpec(*pixels.size(image), image.shape[2], oiio.TypeDesc(depth))
-    colour_space = b"RGB " if image.shape[2] == 3 else b"GRAY"
-    for name, (kind, value) in (tags or {}).items():
-        if name != "ICCProfile" or bytes(value[16:20]) == colour_space:
-            spec.attribute(name, kind, value)
-    if result:
-        spec.attribute("Software", SOFTWARE)
-    spec.attribute("Compression", compression)
-    spec.attribute("jpeg:subsampling", "4:4:4")
-    spec.attribute("tiff:predictor", 1 if image.dtype == np.float32 else 2)  # 3 is little read.
+def write(
+    path: Path, picture: Frame | np.ndarray, tags: tagging.Tags | None = None, maker: str = RESULT
+) -> None:
+    """Writes atomically. Invalid pixels are black, and transparent where the format allows."""
+    frame, tags = Frame.of(picture, str(path)), tags or tagging.Tags()
+    form, suffix = formats.output_format(path, pixels.size(frame.pixels)), formats.suffix(path)
+    image = _planes(frame, form, needs_colour=suffix == ".webp")
+    icc = profiles.as_icc(frame.profile)
+    if icc and not profiles.describes(icc, image if image.shape[2] > 2 else image[..., 0]):
+        icc = None
     with files.atomic(path) as draft:
-        # The JPEG encoder ends the whole process if a write fails, so it must not come to that.
-        files.check_room(draft, image.nbytes if compression.startswith("jpeg") else 0)
-        file = oiio.ImageOutput.create(str(draft))
-        written = file.open(str(draft), spec) and file.write_image(image) and file.close()
-        file.geterror()
+        written = True
+        if suffix in formats.TIFF:
+            _encode_tiff(draft, image, icc, tags, maker)
+        else:
+            written = _encode(draft, image, frame, icc, tags, maker)
+        if written:
+            tagging.write(draft, tags, path)
         # Some of the encoders do not report a failed write.
         if not written or not _is_whole(draft):
             raise OSError("it came out incomplete; is the disk full?")

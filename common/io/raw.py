@@ -4,16 +4,9 @@ import importlib.util
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from common import pixels
 from common.errors import FusionError
-from common.io import files
-
-SUFFIXES = frozenset(
-    {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".iiq", ".nef"}
-    | {".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".srw"}
-)
+from common.frame import Frame, Profile
+from common.io import files, profiles
 
 
 def available() -> bool:
@@ -40,7 +33,7 @@ def white_balance(path: Path) -> list[float]:
         return list(shot.camera_whitebalance)
 
 
-def develop(path: Path, balance: list[float]) -> np.ndarray:
+def develop(path: Path, balance: list[float]) -> Frame:
     """16-bit sRGB with nothing fitted to the frame, so that a stack's frames come out alike."""
     with _open(path) as shot:
         image = shot.postprocess(
@@ -50,4 +43,4 @@ def develop(path: Path, balance: list[float]) -> np.ndarray:
             output_bps=16,
             gamma=(2.4, 12.92),
         )
-    return pixels.checked(image, str(path))
+    return Frame.of(image, str(path), stated_white=65535, profile=Profile(profiles.srgb()))

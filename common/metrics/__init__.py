@@ -7,7 +7,17 @@ import numpy as np
 
 from common import pixels
 from common.errors import FusionError
-from common.metrics import contrast, edges, fidelity, information, phase, statistics, structure
+from common.frame import Frame
+from common.metrics import (
+    contrast,
+    depth,
+    edges,
+    fidelity,
+    information,
+    phase,
+    statistics,
+    structure,
+)
 from common.metrics.planes import Plane, rounded
 
 View = Literal["grey", "channels", "whole"]  # "channels": score R, G and B apart, and average.
@@ -58,16 +68,6 @@ def resolve(names: str | Iterable[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def eight_bit(image: np.ndarray, name: str = "image") -> np.ndarray:
-    """What the metrics see. uint16 is scaled; floats are levels, or shares if all under 1.5."""
-    image = pixels.checked(image, name)
-    if image.dtype != np.float32:
-        return pixels.to_depth(image, np.uint8)
-    if not -0.5 <= image.min() <= image.max() < 255.5:
-        raise FusionError(f"{name}: has values outside 0 to 255, or NaN")
-    return rounded(image * 255 if image.max() < 1.5 else image)
-
-
 def grey(image: np.ndarray) -> np.ndarray:
     """An 8-bit image in the grey that the metrics use."""
     return image if image.ndim == 2 else rounded(image @ _GREY)
@@ -94,7 +94,7 @@ def score_many(
         raise FusionError(f"{wanting[0]}: needs a truth to compare with")
     given = [("a", a), ("b", b), ("truth", a if truth is None else truth)]
     given += [("fused", image) for image in fused]
-    images = [eight_bit(image, name) for name, image in given]
+    images = depth.eight_bit([Frame(pixels.checked(image, name), name) for name, image in given])
     for (name, _), image in zip(given, images, strict=True):
         pixels.check_size(image, name, images[0], "a")
 

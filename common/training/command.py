@@ -2,15 +2,18 @@
 
 import dataclasses
 import importlib.util
+import logging
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 from common import runs
-from common.cli import options
+from common.cli import entry, options
 from common.errors import FusionError
 from common.training.settings import OPERATIONAL, Settings
+
+log = logging.getLogger(__name__)
 
 
 def _installed(*modules: str) -> bool:
@@ -28,7 +31,7 @@ def start_keras(backend: str, threads: int = 0) -> None:
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if threads:
         os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = str(threads)
-    with options.muted():  # Whatever the log level, TensorFlow announces oneDNN and a lack of CUDA.
+    with entry.muted():  # Whatever the log level, TensorFlow announces oneDNN and a lack of CUDA.
         importlib.import_module("keras")
         if backend == "tensorflow":
             importlib.import_module(backend).config.list_physical_devices()
@@ -108,9 +111,9 @@ def train(settings: Settings, arguments: list[str]) -> None:
     if not run.engine.is_chief:
         return
     if not finished:
-        options.note("Paused; the same command without --stop_after goes on.")
+        log.info("Paused; the same command without --stop_after goes on.")
     elif not _installed("tensorflow", "tf2onnx"):
-        options.note(f"With TensorFlow, run: python -m {settings.family}.export {settings.run_dir}")
+        log.info(f"With TensorFlow, run: python -m {settings.family}.export {settings.run_dir}")
     else:
         # A process of its own, because export needs the TensorFlow back end and float32.
         command = [sys.executable, "-m", f"{settings.family}.export", settings.run_dir]

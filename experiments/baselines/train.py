@@ -3,9 +3,9 @@
 Example: python -m experiments.baselines.train --flagfile=experiments/flags/densefuse.flags
 """
 
-from common.cli import options
+from common.cli import entry
 from common.training import command
 from experiments.baselines.settings import Settings
 
 if __name__ == "__main__":
-    options.run(Settings, command.train, __doc__)
+    entry.run(Settings, command.train, __doc__)

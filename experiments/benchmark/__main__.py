@@ -8,16 +8,19 @@ Each measurement has a process of its own, and the machine should be otherwise i
 Example: python -m experiments.benchmark yardsticks
 """
 
+import logging
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from common import hardware
-from common.cli import options, text_tables
+from common.cli import entry, text_tables
 from common.errors import FusionError
 from common.io import files
 from experiments.benchmark import fusing, research
 from experiments.benchmark.measuring import SIZES, Options, Row
+
+log = logging.getLogger(__name__)
 
 PARTS: dict[str, Callable[[Path, Options], Iterator[Row]]] = {
     "yardsticks": fusing.yardsticks,
@@ -41,11 +44,11 @@ def benchmark(flags: Options, parts: list[str]) -> None:
             rows = []
             for row in PARTS[part](Path(folder), flags):
                 rows.append(row)
-                options.note(f"{row['job']}, {row['route']}: {row['seconds']} s")
+                log.info(f"{row['job']}, {row['route']}: {row['seconds']} s")
         print(f"\n{part}\n{text_tables.as_table(rows)}", end="", flush=True)
         saved = [row | {"hardware": hardware.processor()} for row in rows]
-        files.write_text(Path(flags.output_dir, f"benchmark_{part}.csv"), text_tables.as_csv(saved))
+        files.write_text(flags.destination / f"benchmark_{part}.csv", text_tables.as_csv(saved))
 
 
 if __name__ == "__main__":
-    options.run(Options, benchmark, __doc__)
+    entry.run(Options, benchmark, __doc__)

@@ -1,5 +1,6 @@
 """Fusing and scoring, on small and large inputs, beside yardsticks timed in the same run."""
 
+import logging
 import os
 import shutil
 import sys
@@ -10,8 +11,8 @@ import cv2
 import numpy as np
 
 from common import datasets, metrics, pixels
-from common.cli import options
-from common.io import images, video
+from common.frame import Frame
+from common.io import images, video_writing
 from experiments import drawings
 from experiments.benchmark.measuring import (
     SIZES,
@@ -22,7 +23,9 @@ from experiments.benchmark.measuring import (
     ours,
     row,
 )
-from mjgan import thermal
+from mjgan.thermal import levels
+
+log = logging.getLogger(__name__)
 
 LARGEST = 18240, 13680
 _MERTENS = "cv2.createMergeMertens().process(x)"
@@ -40,7 +43,7 @@ def _pair(folder: Path, size: str) -> list[Path]:
     ir, visible = drawings.street(SIZES[size if size == "0.3" else "3"], seed=7)
     paths = [folder / f"ir {size}.png", folder / f"visible {size}.png"]
     for path, image in zip(
-        paths, (pixels.to_depth(thermal.picture(ir), np.uint8), visible), strict=True
+        paths, (pixels.to_depth(levels.to_display(ir), np.uint8), visible), strict=True
     ):
         images.write(path, _enlarged(image, SIZES[size]))
     return paths
@@ -96,7 +99,7 @@ def yardsticks(folder: Path, flags: Options) -> Iterator[Row]:
         hugin = command("sh", "-c", script, folder, *map(os.path.abspath, frames))
         yield row("align_image_stack + enfuse", "10 x 3", "command", hugin)
     else:
-        options.note("Install enfuse and hugin-tools to time the stacking yardstick.")
+        log.info("Install enfuse and hugin-tools to time the stacking yardstick.")
     cost = ours("msgan.fuse", *frames, f"--output={folder / 'out.jpg'}", "--overwrite")
     yield row("msgan plus, aligned", "10 x 3", "command", cost, hugin)
 
@@ -162,7 +165,8 @@ def stacks(folder: Path, flags: Options) -> Iterator[Row]:
 def videos(folder: Path, flags: Options) -> Iterator[Row]:
     for name, path in zip(("ir", "visible"), _pair(folder, "0.3"), strict=True):
         image = images.read(path)
-        video.write(folder / f"{name}.mp4", (np.roll(image, 2 * n, 1) for n in range(300)), 30)
+        frames = (Frame(np.roll(image, 2 * n, 1)) for n in range(300))
+        video_writing.write(folder / f"{name}.mp4", frames, 30)
     words = (f"--{name}={folder / name}.mp4" for name in ("ir", "visible", "output"))
     yield row(
         "mjgan plus, video", "300 x 0.3", "command", ours("mjgan.fuse", *words, "--overwrite")

@@ -34,7 +34,17 @@ print(np.median(times[1:] or times))
 class Options:
     sizes: tuple[str, ...] = option(tuple(SIZES), "Megapixels to try.")
     models: tuple[str, ...] = option(("plus", "paper"), "Models to time.")
-    output_dir: str = option("experiments/results", "Where benchmark_PART.csv goes.")
+    output_dir: str = option(
+        "",
+        "Where benchmark_PART.csv goes: experiments/results, or outputs/benchmark if a size or a "
+        "model is left out.",
+    )
+
+    @property
+    def destination(self) -> Path:
+        """Only a whole measurement replaces the published one."""
+        is_whole = (set(self.sizes), set(self.models)) == (set(SIZES), set(Options.models))
+        return Path(self.output_dir or ("experiments/results" if is_whole else "outputs/benchmark"))
 
 
 class Cost(NamedTuple):

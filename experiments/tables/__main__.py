@@ -10,7 +10,7 @@ Example: python -m experiments.tables mjgan_table1 --row="My method=results/tno"
 
 import importlib.util
 
-from common.cli import options
+from common.cli import entry
 from common.errors import FusionError
 from experiments.tables import catalogue
 from experiments.tables.settings import Options
@@ -31,4 +31,4 @@ def main(flags: Options, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    options.run(Options, main, __doc__)
+    entry.run(Options, main, __doc__)

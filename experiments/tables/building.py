@@ -1,11 +1,12 @@
 """Puts each table together from its rows, its pairs and their scores."""
 
 import functools
+import logging
 from pathlib import Path
 
 import pandas as pd
 
-from common.cli import options
+from common import datasets
 from common.errors import FusionError
 from experiments.tables import (
     catalogue,
@@ -15,6 +16,7 @@ from experiments.tables import (
     formats,
     layers,
     methods,
+    overlap,
     pairs,
     retraining,
     scoring,
@@ -23,6 +25,8 @@ from experiments.tables import (
 )
 from experiments.tables.catalogue import Part, Table
 from experiments.tables.settings import Options
+
+log = logging.getLogger(__name__)
 
 
 class Builder:
@@ -86,10 +90,29 @@ class Builder:
                 notes += [] if index else [claims.ranks(leads)]
             figures.draw(self.work / "figures" / stem, rows, found, scores)
         if not measured:
-            return options.note(f"{name}: has none of the rows in --only")
+            return log.info(f"{name}: has none of the rows in --only")
+        if self.flags.data:
+            folder = Path(self.flags.data).resolve().name
+            table = table._replace(title=f"{folder}, with the rows and metrics of {name}")
+            notes += self._overlaps(table, parts[0][1])
         self._publish(
             name, table, pd.concat(measured, axis=1), self._caveats(name, parts[0][1]) + notes
         )
+
+    def _overlaps(self, table: Table, found: list[pairs.Pair]) -> list[str]:
+        ids = {pair.id for pair in found}
+        samples = [
+            x
+            for x in datasets.load(self.flags.data, "test", pairs.ROLES[table.family])
+            if x.id in ids
+        ]
+        seen = {x.name: overlap.count_seen(samples, x.training_sets) for x in self._rows(table)}
+        return [
+            f"{row} has {count} of these {len(found)} pairs in its training data, "
+            "so its row is not a fair test."
+            for row, count in seen.items()
+            if count
+        ]
 
     def _caveats(self, name: str, found: list[pairs.Pair]) -> list[str]:
         if self.flags.data:
@@ -104,7 +127,7 @@ class Builder:
 
     def _timed(self, name: str, table: Table) -> None:
         if not (rows := self._rows(table)):
-            return options.note(f"{name}: has none of the rows in --only")
+            return log.info(f"{name}: has none of the rows in --only")
         times = complexity.seconds(rows, self.flags.timed_pairs, self.cache)
         formats.write_csv(self.output / "pairs" / f"{name}.csv", times, 6)
         note = (
@@ -128,4 +151,4 @@ class Builder:
             self._timed(name, catalogue.TIMED)
         else:
             self._scored(name, catalogue.SCORED[name])
-        options.note(f"Saved in {self.output}: {name}.csv, .md and .tex")
+        log.info(f"Saved in {self.output}: {name}.csv, .md and .tex")

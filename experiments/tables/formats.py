@@ -56,7 +56,7 @@ def publish(table: pd.DataFrame, path: Path, title: str, notes: Sequence[str] = 
         notes.append("In brackets are 95% bootstrap intervals over scenes.")
     cells = _cells(table, True)
     grid = cells.map(_markdown).to_markdown(index=False, disable_numparse=True)
-    page = [f"# {title}", grid, _markdown(" ".join(notes))]
+    page = [f"# {_markdown(title)}", grid, _markdown(" ".join(notes))]
     files.write_text(path.with_suffix(".md"), "\n\n".join(page) + "\n")
     caption = pd.DataFrame([" ".join([f"{title}.", *notes])]).style.format(escape="latex")
     styled = cells.style.hide().format(escape="latex").format_index(escape="latex", axis=1)

@@ -50,12 +50,23 @@ class Method:
     load: Callable[[], Fuse]  # May take long, so it waits until there is something to fuse.
     trained_on: str = ""
     parameters: int = 0
+    training_sets: tuple[str, ...] = ()  # With those of any model that it was tuned from.
 
 
 def ours(family: str, model: str | Path) -> Fuse:
     if family == "mjgan":
         return lambda a, b: mjgan.fuse_pair(a, b, model)
     return lambda a, b: msgan.fuse_stack([a, b], model, align=False)
+
+
+def _training_sets(folder: Path, tuned_ones: tuple[Path, ...] = ()) -> tuple[str, ...]:
+    if folder in tuned_ones or not (folder / runs.RECORD).exists():
+        return ()
+    record = runs.read_record(folder)
+    sets, origin = tuple(record["flags"]["data"]), record["flags"].get("finetune")
+    if origin:
+        sets += _training_sets(runs.locate(record["family"], origin), (*tuned_ones, folder))
+    return sets
 
 
 def _trained(family: str, name: str, folder: Path, cache: Path) -> Method:
@@ -79,7 +90,7 @@ def _trained(family: str, name: str, folder: Path, cache: Path) -> Method:
     seen = " ".join(flags["data"]) + (
         f", after {flags['finetune']}" if flags.get("finetune") else ""
     )
-    return Method(name, source, key, load, seen, record["parameters"])
+    return Method(name, source, key, load, seen, record["parameters"], _training_sets(folder))
 
 
 def find(family: str, name: str, cache: Path, folder: Path | None = None) -> Method:

@@ -1,14 +1,16 @@
 """Trains a row afresh, from the paper's own flag file where there is one."""
 
+import logging
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from common.cli import options
 from common.errors import FusionError
 from experiments.tables import methods
 from experiments.tables.fingerprints import ROOT
+
+log = logging.getLogger(__name__)
 
 SWITCHES = {
     "paper": [],
@@ -30,7 +32,7 @@ def trained(family: str, name: str, folder: Path, more: Sequence[str]) -> Path |
         return None
     run = folder.resolve() / (methods.TRAINED[name] if SWITCHES.get(name) else recipe)
     flags = f"--flagfile=experiments/flags/{recipe}.flags", *SWITCHES.get(name, []), *more
-    options.note(f"Training {name} in {run}")
+    log.info(f"Training {name} in {run}")
     words = [sys.executable, "-m", f"{family}.train", *flags, f"--run_dir={run}"]
     if subprocess.run(words, cwd=ROOT, stdout=subprocess.DEVNULL).returncode:
         raise FusionError(f"{name}: its training failed")

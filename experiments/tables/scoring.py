@@ -10,7 +10,8 @@ import pandas as pd
 from tqdm import tqdm
 
 from common import metrics, parallel, pixels
-from common.io import files, images
+from common.io import files, frames, images
+from common.metrics import depth
 from experiments.tables.fingerprints import digest, of_code
 from experiments.tables.methods import Method
 from experiments.tables.pairs import Pair
@@ -32,7 +33,7 @@ def fused(method: Method, pairs: Sequence[Pair], cache: Path) -> Fused:
 
 
 def read(path: Path) -> np.ndarray:
-    return metrics.eight_bit(images.read(path), str(path))
+    return depth.eight_bit([frames.read_single(path)])[0]
 
 
 def scores(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from common.errors import FusionError
-from common.io import files, images
+from common.io import files, folders, images
 from experiments.tables.pairs import ROLES, Pair
 from experiments.tables.scoring import Fused
 
@@ -18,6 +18,7 @@ class Row(NamedTuple):
     def parse(cls, text: str) -> "Row":
         """From NAME=FOLDER, or from a folder alone."""
         name, _, folder = ("", "", text) if Path(text).is_dir() else text.partition("=")
+        folder = folder and str(files.expanded(folder))
         if not Path(folder or text).is_dir():
             raise FusionError(f"--row={text}: {folder or text} is not a folder")
         return cls(" ".join(name.split()) or Path(folder).resolve().name, Path(folder))
@@ -29,18 +30,18 @@ class Row(NamedTuple):
             if optional:
                 return None
             folder = self.folder
-        found = files.by_stem(files.listing(folder, images.SUFFIXES))
-        if missing := [pair.id for pair in pairs if pair.id not in found]:
+        try:
+            found = folders.pair_folders([folder], names=[pair.id for pair in pairs])
+        except FusionError as error:
             raise FusionError(
-                f"{folder}: has no image named {missing[0]}, and lacks {len(missing)} of "
-                f"{len(pairs)} in all; --export_pairs writes the sources under their names"
-            )
-        return found
+                f"{error}; --export_pairs writes the sources under their names"
+            ) from error
+        return {name: path for name, (path,) in found.items()}
 
 
 def export(folder: Path, family: str, pairs: Sequence[Pair]) -> None:
     for pair in pairs:
         for role, image in zip(ROLES[family], pair.read(), strict=False):
             path = folder / role / f"{pair.id}.png"
-            files.check_output(path, [], overwrite=path.is_file() and images.header(path).is_result)
+            files.check_output(path, [], overwrite=images.is_ours(path))
             images.write(path, image)

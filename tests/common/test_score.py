@@ -4,7 +4,9 @@ import json
 import numpy as np
 import pytest
 
-from common import metrics
+from common import metrics, pixels
+from common.errors import FusionError
+from common.frame import Frame
 from common.io import images
 from tests.support import refused, run
 
@@ -39,6 +41,31 @@ def test_folders_side_by_side_with_names_that_stay_text(tmp_path, cards):
 
     (tmp_path / "poor" / "plain.png").unlink()
     refused("common.score", *flags, tmp_path / "a", tmp_path / "b", naming=["poor", "plain"])
+
+
+def test_raw_thermal_data_is_refused_and_twelve_bits_score_as_eight(
+    tmp_path, pair_files, street, cards
+):
+    refused(
+        "common.score", f"--fused={pair_files[1]}", *pair_files, naming=[pair_files[0], "counts"]
+    )
+    for raw in (street[0] / 25 - 300, street[0] - 6000):
+        with pytest.raises(FusionError, match="counts or degrees"):
+            metrics.score(raw, street[1], street[1], "Qabf")
+    eight = [pixels.grey(frame) // 2 for frame in cards[0]]
+    eight[0][0, 0] = 255
+    twelve = [pixels.rescale(frame, 4095 / 255, np.uint16) for frame in eight]
+    assert metrics.score(*twelve, "SD,Qabf") == metrics.score(*eight, "SD,Qabf")
+
+
+def test_a_transparent_rim_is_not_scored(stack_folder, cards):
+    a, fused, b = sorted(stack_folder.iterdir())
+    valid = np.zeros((240, 320), bool)
+    valid[20:, :300] = True
+    images.write(a, Frame(cards[0][0], valid=valid))
+    done = run("common.score", f"--fused={fused}", "--metrics=MI", "--format=json", a, b)
+    inside = (cards[0][n][20:, :300] for n in (0, 2, 1))
+    assert json.loads(done.stdout) == pytest.approx(metrics.score(*inside, "MI"))
 
 
 def test_bad_input_is_named(stack_folder):

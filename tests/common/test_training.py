@@ -12,8 +12,9 @@ from common.cli import options
 from common.io import images
 from common.training.command import saved_settings
 from experiments.baselines.settings import Settings as BaselineSettings
-from mjgan import paper, thermal
+from mjgan import paper
 from mjgan.settings import Settings
+from mjgan.thermal import levels
 from msgan.settings import Settings as FocusSettings
 from tests.support import ROOT, gap, refused, run, state
 
@@ -56,7 +57,7 @@ def test_a_run_records_itself(finished, data):
 
 
 def test_the_exported_graph_gives_what_training_saw(finished, street):
-    ir, visible = pixels.to_depth(thermal.picture(street[0]), np.uint8), pixels.grey(street[1])
+    ir, visible = pixels.to_depth(levels.to_display(street[0]), np.uint8), pixels.grey(street[1])
     network = paper.generator(saved_settings(Settings, finished))
     network.load_weights(finished / runs.WEIGHTS)
     expected = np.asarray(network([patches.signed(x)[None, ..., None] for x in (ir, visible)]))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import metrics, pixels, runs
+from common import datasets, metrics, pixels, runs
 from common.io import images
 from experiments.tables import catalogue, claims, fingerprints, methods, summary
 from msgan import fuse_lytro
@@ -117,6 +117,17 @@ def test_exported_pairs_give_the_same_table(tmp_path):
     tables(tmp_path, "mjgan_table2", "--only=MSVD", f"--data={tmp_path / 'pairs/osu'}")
     found, published = read(tmp_path / "tables", "mjgan_table2"), read(PUBLISHED, "mjgan_table2")
     assert found["VIF"]["MSVD"] == pytest.approx(published["VIF"]["MSVD"], rel=1e-3)
+
+
+def test_a_folder_that_a_model_trained_on_is_said_to_be_so(tmp_path, own):
+    need_data("msrs_day")
+    seen = datasets.load("msrs_day", "train", ("ir", "vis"))[0]
+    for role, path in seen.paths.items():  # Under another name, size and format.
+        images.write(own[0] / role / "renamed.jpg", pixels.resized(images.read(path), (320, 240)))
+    tables(tmp_path, "mjgan_table4", f"--data={own[0]}", "--only=paper,plus")
+    page = (tmp_path / "tables/mjgan_table4.md").read_text()
+    assert page.startswith("# pairs,") and "MSRS" not in page
+    assert "plus has 1 of these 4 pairs in its training data" in page and "paper has" not in page
 
 
 def test_retraining_uses_the_papers_flag_file_and_its_own_weights(tmp_path, data):

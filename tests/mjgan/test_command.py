@@ -3,12 +3,11 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+import tifffile
 
 import mjgan
-from common import pixels
-from common.io import images, video
+from common.io import images
 from experiments import drawings
-from mjgan import thermal
 from tests.support import gap, psnr, refused, run
 
 FUSE = "mjgan.fuse"
@@ -59,7 +58,9 @@ def test_nothing_is_replaced_unasked_and_an_input_never(tmp_path, pair_files):
     assert images.read(output).shape == (240, 320, 3)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".bmp", ".webp", ".mkv", ".avi"])
+@pytest.mark.parametrize(
+    "suffix", [".png", ".jpg", ".tif", ".bmp", ".webp", ".mkv", ".avi", ".mp4"]
+)
 def test_a_full_disk_leaves_the_earlier_file(tmp_path, pair_files, suffix):
     output = tmp_path / f"out{suffix}"
     output.write_text("earlier")
@@ -122,28 +123,40 @@ def test_folders_are_paired_shared_and_resumed(tmp_path, pair_files, street):
     assert "e.bmp: has no" in done.stderr and mjgan.Transform.load(tmp_path / "rig.json").is_plain
 
 
-def test_videos_are_paired_by_time(tmp_path, street):
-    shown = pixels.to_depth(thermal.picture(street[0]), np.uint8)
-    hot = shown.copy()
-    hot[190:230, 20:60] = 255
-    paths = [tmp_path / name for name in ("ir.mkv", "visible.mkv", "fused.mp4")]
-    video.write(paths[0], [shown] * 2 + [hot] * 2, 10)
-    video.write(paths[1], [street[1]] * 12, 30)
-    run(FUSE, *flags(*paths))
-    result = video.Video(paths[2])
-    assert result.rate == 30
-    assert [frame[210, 40].mean() > 150 for frame in result.frames()] == [False] * 6 + [True] * 6
-
-    paths[1].write_bytes(paths[1].read_bytes()[: paths[1].stat().st_size // 2])
-    refused(FUSE, *flags(*paths), "--overwrite", naming=[paths[1], "truncated"])
-    assert video.Video(paths[2]).count == 12
+def test_a_drones_files_are_paired(tmp_path, street):
+    card, output = tmp_path / "card", tmp_path / "fused"
+    shots = {"DJI_0001_T": 0, "DJI_0001_W": 1, "DJI_20240101115959_0002_T": 0, "DJI_0003_T": 0}
+    for name, camera in (shots | {"DJI_20240101120000_0002_V": 1}).items():
+        images.write(card / f"{name}.PNG", street[camera], maker="")
+    for name in ("DJI_0001_Z", "DJI_20240202120000_0002_V"):  # A zoom, and another flight.
+        images.write(card / f"{name}.PNG", street[1][::-1], maker="")
+    done = run(FUSE, *flags(card, card, output))
+    assert done.stdout.split() == [
+        str(output / f"DJI_{x}.png") for x in ("0001", "20240101115959_0002")
+    ]
+    assert all(gap(images.read(x), mjgan.fuse_pair(*street)) == 0 for x in output.glob("*.png"))
+    assert done.stderr.count("has no partner") == 2 and "0003_T" in done.stderr
 
 
-def test_frame_sequences_make_a_video(tmp_path, street):
-    for index in range(4):
-        images.write(tmp_path / "ir" / f"t{index}.tif", street[0])
-        images.write(tmp_path / "visible" / f"v{index}.png", street[1])
-    run(FUSE, *flags(tmp_path / "ir", tmp_path / "visible", tmp_path / "out.mkv"), "--fps=9")
-    result = video.Video(tmp_path / "out.mkv")
-    assert (result.count, result.rate) == (4, 9)
-    assert psnr(next(result.frames()), mjgan.fuse_pair(*street)) > 30
+def test_what_a_batch_cannot_use_is_named(tmp_path, street):
+    ir, visible = tmp_path / "ir", tmp_path / "visible"
+    for name in ("a", "b", "deeper/c"):
+        images.write(ir / f"{name}.tif", street[0], maker="")
+        images.write(visible / f"{name}.tif", street[1], maker="")
+    images.write(visible / "a.png", street[1][::-1])  # An earlier result.
+    (ir / "b.tif").unlink(), (ir / "b.tif").symlink_to("gone.tif")
+    (ir / "d.seq").touch()
+    done = run(FUSE, *flags(ir, visible, tmp_path / "fused"), status=1)
+    assert all(x in done.stderr for x in ("deeper: left out", "is a link to gone.tif", "FLIR SEQ"))
+    assert gap(images.read(tmp_path / "fused" / "a.png"), mjgan.fuse_pair(*street)) == 0
+
+
+def test_a_tagged_margin_takes_no_part(tmp_path, pair_files, street):
+    degrees = np.float32(street[0]) / 25 - 300
+    inside = mjgan.fuse_pair(degrees[:, 96:], street[1][:, 96:])
+    degrees[:, :96] = -9999
+    tifffile.imwrite(ir := tmp_path / "geo.tif", degrees, extratags=[(42113, "s", 0, "-9999")])
+    run(FUSE, *flags(ir, pair_files[1], tmp_path / "out.png"))
+    fused = images.read(tmp_path / "out.png")
+    assert gap(fused[:, :94], street[1][:, :94]) <= 1
+    assert psnr(fused[:, 128:], inside[:, 32:]) > 32

@@ -9,8 +9,9 @@ from common import pixels
 from common.errors import FusionError
 from common.scratch import Scratch
 from experiments import drawings
-from mjgan import bands, colour, fusion, thermal
-from tests.support import gap
+from mjgan import bands, colour, fusion
+from mjgan.thermal import levels
+from tests.support import gap, psnr
 
 MODELS = pytest.mark.parametrize("model", ["plus", "paper"])
 
@@ -55,7 +56,7 @@ def test_a_person_in_glare_stands_out(street):
 
 @pytest.mark.parametrize("noisy", [0, 1])
 def test_noise_is_not_amplified(street, noisy):
-    clean = [pixels.to_depth(thermal.picture(street[0]), np.uint8), pixels.grey(street[1])]
+    clean = [pixels.to_depth(levels.to_display(street[0]), np.uint8), pixels.grey(street[1])]
     sources = list(clean)
     sources[noisy] = pixels.rescale(
         clean[noisy] + np.random.default_rng(0).normal(0, 5, (240, 320)), 1, np.uint8
@@ -107,7 +108,7 @@ def test_dead_pixels_change_nothing_else(street, dtype, bad):
 def test_the_unit_of_the_thermal_frame_does_not_matter(street):
     ir, visible = street
     assert gap(mjgan.fuse_pair(ir / 25 - 300, visible), mjgan.fuse_pair(ir, visible)) <= 1
-    shown = pixels.to_depth(thermal.picture(ir), np.uint8) // 2
+    shown = pixels.to_depth(levels.to_display(ir), np.uint8) // 2
     for same in (shown.astype(np.uint16) * 257, shown / 255, pixels.rgb(shown)):
         assert gap(mjgan.fuse_pair(same, visible), mjgan.fuse_pair(shown, visible)) <= 1
 
@@ -120,15 +121,70 @@ def test_a_fixed_range_sets_black_and_white(street):
         mjgan.fuse_pair(ir, visible, ir_range=(5, 5))
 
 
+def test_a_range_in_another_unit_is_refused_but_not_one_that_misses_the_scene(street):
+    counts, visible = street
+    degrees = counts / 25 - 300
+    for ir, span in ((counts, (15, 40)), (degrees + 273.15, (15, 40)), (degrees, (7000, 9000))):
+        with pytest.raises(FusionError, match="another unit"):
+            mjgan.fuse_pair(ir, visible, ir_range=span)
+    waiting = mjgan.fuse_pair(degrees, visible, ir_range=(200, 400))
+    assert gap(waiting, mjgan.fuse_pair(np.zeros_like(counts), visible)) == 0
+
+
+@pytest.mark.parametrize("at_top", [False, True])
+def test_telemetry_rows_are_not_heat(street, at_top):
+    ir, rows = cv2.resize(street[0], (160, 120)), np.zeros((2, 160), np.uint16)
+    rows[:, :80] = np.random.default_rng(0).integers(0, 65535, (2, 80))
+    frame = np.vstack([rows, ir] if at_top else [ir, rows])
+    assert gap(mjgan.fuse_pair(frame, street[1]), mjgan.fuse_pair(ir, street[1])) == 0
+    assert mjgan.register(frame, street[1]).ir_size == (160, 120)
+
+
+@MODELS
+@pytest.mark.parametrize("gain", [4, 16, 64])
+def test_fewer_bits_in_sixteen_fuse_as_well_as_eight(model, street, gain):
+    ir, visible = street
+    deep = mjgan.fuse_pair(ir, np.uint16(visible) * gain, model)
+    assert psnr(pixels.rescale(deep, 1 / gain, np.uint8), mjgan.fuse_pair(ir, visible, model)) > 45
+
+
+def test_one_highlight_in_floats_darkens_nothing_and_stays(street):
+    ir, visible = street
+    lit = np.float32(visible) / 255
+    lit[30:32, 20:22] = 8
+    fused = mjgan.fuse_pair(ir, lit)
+    assert gap(255 * fused[100:], mjgan.fuse_pair(ir, visible)[100:]) < 2
+    assert fused[30:32, 20:22].min() > 7
+
+
+def test_where_the_visible_frame_is_transparent_the_thermal_one_shows(street):
+    ir, visible = street
+    cut = np.dstack([visible, np.full(ir.shape, 255, np.uint8)])
+    cut[:, :40] = 0
+    fused = mjgan.fuse_pair(ir, cut)
+    assert gap(fused[:, :40, 0], 255 * levels.to_display(ir)[:, :40]) <= 1
+    assert psnr(fused[:, 80:], mjgan.fuse_pair(ir, visible)[:, 80:]) > 35
+
+
 def test_likely_mistakes_are_named(street):
     ir, visible = street
     with pytest.raises(FusionError, match="swapped"):
         mjgan.fuse_pair(visible, ir)
     palette = cv2.applyColorMap(
-        pixels.to_depth(thermal.picture(ir), np.uint8), cv2.COLORMAP_INFERNO
+        pixels.to_depth(levels.to_display(ir), np.uint8), cv2.COLORMAP_INFERNO
     )
     with pytest.raises(FusionError, match="false-colour"):
         mjgan.fuse_pair(palette, visible)
+    isotherm = pixels.rgb(pixels.to_depth(levels.to_display(ir), np.uint8))
+    isotherm[ir > np.percentile(ir, 99.5)] = 255, 0, 0
+    with pytest.raises(FusionError, match="isotherm"):
+        mjgan.fuse_pair(isotherm, visible)
+    with pytest.raises(FusionError, match="bytes seem to be swapped"):
+        mjgan.fuse_pair(ir.byteswap(), visible)
+    with pytest.raises(FusionError, match="-1 to 1"):
+        mjgan.fuse_pair(ir, visible / 127.5 - 1)
+    with pytest.raises(FusionError, match="neither H x W"):
+        mjgan.fuse_pair(ir, visible[..., :2])
     with pytest.raises(FusionError, match="aspect ratio"):
         mjgan.fuse_pair(ir[:, :240], visible)
 

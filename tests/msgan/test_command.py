@@ -7,9 +7,10 @@ from PIL import Image
 
 import msgan
 from common import pixels
-from common.io import images, video
+from common.frame import Profile
+from common.io import images, profiles
 from experiments import drawings
-from tests.support import gap, need_data, psnr, refused, run
+from tests.support import gap, need_data, program, psnr, refused, run, write_video
 
 FUSE = "msgan.fuse"
 
@@ -80,7 +81,7 @@ def test_the_reference_gives_geometry_and_tags_and_aligned_frames_are_saved(tmp_
 def test_tiff_pages_and_video_frames_are_stacks(tmp_path, cards):
     deep = [pixels.to_depth(frame, np.uint16) for frame in cards[0]]
     tifffile.imwrite(tmp_path / "pages.tif", np.array(deep), photometric="rgb")
-    video.write(tmp_path / "sweep.mkv", cards[0], 5)
+    write_video(tmp_path / "sweep.mkv", cards[0], 5)
     run(FUSE, tmp_path / "pages.tif", f"--output={tmp_path / 'a.tif'}")
     run(FUSE, tmp_path / "sweep.mkv", f"--output={tmp_path / 'b.png'}")
     assert gap(tifffile.imread(tmp_path / "a.tif"), msgan.fuse_stack(deep)) <= 1
@@ -110,6 +111,7 @@ def test_raw_frames_are_developed_alike_and_twins_used_once(tmp_path, stack_fold
     assert "using the RAW files" in done.stderr
     fused = images.read(output)
     assert fused.dtype == np.uint16
+    assert b"sRGB" in program("exiftool", "-ProfileDescription", output)
     gains = [
         fused[at][..., 0].mean() / cards[1][at][..., 0].mean()
         for at in (np.s_[180:, :120], np.s_[:40])
@@ -124,7 +126,7 @@ def test_raw_frames_are_developed_alike_and_twins_used_once(tmp_path, stack_fold
 def test_a_bad_frame_is_refused_by_name(tmp_path, stack_folder, street):
     odd, flag = stack_folder / "1a.png", f"--output={tmp_path / 'out.png'}"
     for image, cause in ((street[1], "same scene"), (street[1][:100], "320 x 100")):
-        images.write(odd, image, result=False)
+        images.write(odd, image, maker="")
         refused(FUSE, stack_folder, flag, naming=[f"error: {odd}", cause])
     odd.write_bytes(b"")
     refused(FUSE, stack_folder, flag, naming=[odd])
@@ -147,6 +149,36 @@ def test_a_batch_survives_a_corrupt_stack_and_a_rerun_does_the_rest(tmp_path, st
         str(output / "b.tif")
     ]
     refused(FUSE, stacks, f"--output={output}", "--shard=2/2", naming=["--shard"])
+
+
+def test_results_and_aligned_frames_beside_the_frames_are_not_frames(stack_folder, cards):
+    beside = f"--save_aligned={stack_folder}", "--overwrite"
+    for name in ("first.bmp", "second.webp", "third.png"):
+        done = run(FUSE, stack_folder, f"--output={stack_folder / name}", *beside)
+    assert done.stderr.count("left out") == 5 and len(list(stack_folder.glob("*.tif"))) == 3
+    assert gap(images.read(stack_folder / "third.png"), msgan.fuse_stack(cards[0])) == 0
+
+
+def test_twelve_bits_and_highlights_keep_their_values_and_their_brightness(tmp_path, cards):
+    lit = [np.float32(frame) / 255 for frame in cards[0]]
+    for frame in lit:
+        frame[30:33, 20:23] = 8
+    for frames, top in (([np.uint16(x) * 16 for x in cards[0]], cards[1].max() * 16.0), (lit, 8)):
+        tifffile.imwrite(pages := tmp_path / "pages.tif", np.array(frames), photometric="rgb")
+        for name in ("out.tif", "out.jpg"):
+            run(FUSE, pages, f"--output={tmp_path / name}", "--overwrite")
+        assert tifffile.imread(tmp_path / "out.tif").max() == pytest.approx(top, rel=0.03)
+        assert psnr(np.array(Image.open(tmp_path / "out.jpg"))[40:], cards[1][40:]) > 32
+
+
+def test_frames_must_share_the_meaning_of_their_profiles(tmp_path, stack_folder, cards):
+    dated = bytearray(profiles.srgb())
+    dated[24:26] = (1998).to_bytes(2)
+    Image.fromarray(cards[0][0]).save(odd := stack_folder / "0.png", icc_profile=bytes(dated))
+    run(FUSE, stack_folder, f"--output={tmp_path / 'out.png'}")
+    assert gap(images.read(tmp_path / "out.png"), msgan.fuse_stack(cards[0])) == 0
+    Image.fromarray(cards[0][0]).save(odd, icc_profile=profiles.as_icc(Profile(gamma=1.8)))
+    refused(FUSE, stack_folder, f"--output={tmp_path / 'x.png'}", naming=[odd, "colour profile"])
 
 
 def test_lytro_is_fused_and_scored_beside_the_paper(tmp_path):

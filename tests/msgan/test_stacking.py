@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import msgan
 from common import pixels
 from common.errors import FusionError
+from common.frame import Frame
 from experiments import drawings
 from msgan import blending, folding, scenes
 from msgan.alignment import Placement
@@ -40,11 +41,11 @@ def test_streaming_equals_the_softmax(seed, count):
     scores = rng.normal(rng.normal(0, 100), 5, (count, 10, 15)).astype(np.float32)
     blend = blending.Softmax(frames[0], with_depth=True)
     for frame, score in zip(frames, scores, strict=True):
-        blend.add(frame, score, Placement())
+        blend.add(Frame(frame), score, Placement())
     full = np.array([cv2.resize(score, (30, 20)) for score in scores], float)
     weights = np.exp(full - full.max(0))
     weights /= weights.sum(0)
-    assert gap(blend.result(), (weights[..., None] * frames).sum(0)) <= 3
+    assert gap(blend.result().pixels, (weights[..., None] * frames).sum(0)) <= 3
     assert gap(blend.depth, np.tensordot(np.arange(count), weights, 1)) < 1e-3
 
 
@@ -147,6 +148,49 @@ def test_frames_of_mixed_depth_and_colour_lose_nothing(cards):
     first, middle, last = (pixels.grey(x) for x in cards[0])
     mixed = msgan.fuse_stack([first, pixels.rgb(middle), pixels.to_depth(last, np.uint16)])
     assert gap(mixed / 257, pixels.rgb(msgan.fuse_stack([first, middle, last]))) <= 1
+
+
+@MODELS
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        (("u1", 1), ("f4", 1)),
+        (("f4", 1 / 255), ("f4", 1)),
+        (("u2", 250), ("u2", 15.6)),
+        (("u2", 16), ("u1", 1)),
+    ],
+)
+def test_a_frame_on_another_scale_is_brought_to_the_references(model, cards, usual, odd):
+    frames = [pixels.rescale(x, usual[1], usual[0]) for x in cards[0]]
+    fused = msgan.fuse_stack([pixels.rescale(cards[0][0], odd[1], odd[0]), *frames[1:]], model)
+    assert fused.dtype == usual[0]
+    assert psnr(pixels.rescale(fused, 1 / usual[1], "u1"), msgan.fuse_stack(cards[0], model)) > 38
+
+
+@MODELS
+@pytest.mark.parametrize("align", [False, True])
+def test_transparent_borders_take_no_part(model, align, cards):
+    frames = [np.dstack([x, np.full((240, 320), 255, np.uint8)]) for x in cards[0]]
+    frames[0][:, 220:] = frames[2][150:] = 0  # Where those frames are not the sharp one.
+    assert psnr(msgan.fuse_stack(frames, model, align), msgan.fuse_stack(cards[0], model)) > 35
+
+
+@pytest.mark.parametrize("align", [False, True])
+def test_a_generator_may_reuse_its_buffer(cards, align):
+    buffer = np.empty_like(cards[1])
+    camera = (np.copyto(buffer, frame) or buffer for frame in cards[0])
+    assert gap(msgan.fuse_stack(camera, align=align), msgan.fuse_stack(cards[0], align=align)) == 0
+
+
+def test_arrays_that_would_be_misread_are_refused(cards):
+    mistakes = {
+        "one image": cards[1],
+        "-1 to 1": [x / 127.5 - 1 for x in cards[0]],
+        "neither H x W": [x[..., :2] for x in cards[0]],
+    }
+    for cause, frames in mistakes.items():
+        with pytest.raises(FusionError, match=cause):
+            msgan.fuse_stack(frames)
 
 
 @pytest.mark.parametrize("position", range(4))

@@ -1,0 +1,103 @@
+"""Fuses files: a pair of pictures, or two clips."""
+
+import dataclasses
+import itertools
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from common import parallel, pixels
+from common.frame import Frame
+from common.io import frames, images, tags
+from common.result import Result
+from mjgan import registration
+from mjgan.fusion import Fuser
+from mjgan.sources import Footage, Pair
+from mjgan.thermal.levels import Range
+from mjgan.transform import Transform
+
+log = logging.getLogger(__name__)
+
+_CALIBRATION_PAIRS, _CALIBRATION_WINDOW = 8, 300  # So many, from a clip's first so many frames.
+
+
+@dataclass(frozen=True)
+class Method:
+    """How to fuse."""
+
+    model: str | Path = "plus"
+    align: bool = True
+    transform: Transform | None = None  # Used in place of aligning.
+    ir_range: Range | None = None
+
+    def fuser(self, pairs: Iterator[Pair], name: str) -> Fuser:
+        transform = self.transform
+        if self.align and not transform:
+            transform = registration.calibrate(pairs, name)
+            if not transform.is_plain:
+                log.info("%s: registered to the visible frame.", name)
+        return Fuser(self.model, transform, self.ir_range)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairResult(Result):
+    transform: Transform
+
+
+def _fuse(fuser: Fuser, pair: Pair, title: str, keep_sources: bool) -> PairResult:
+    fused = fuser.fuse_frames(*pair)
+    sources = []
+    if keep_sources:
+        shown = Frame(fused.thermal, stated_white=pixels.unit(fused.thermal.dtype))
+        sources = [
+            Frame(shown.at_depth(np.uint8), "Infrared"),
+            dataclasses.replace(pair[1], name="Visible"),
+        ]
+    return PairResult(
+        title, fused.image, fuser.model.label, "ir", sources, transform=fused.transform
+    )
+
+
+def fuse_files(
+    ir: Path,
+    visible: Path,
+    output: Path,
+    method: Method,
+    save_transform: Path | None = None,
+    keep_sources: bool = False,
+) -> PairResult:
+    def read(path: Path) -> Frame:
+        return frames.read_single(path, "name a video as the output")
+
+    thermal, photograph = parallel.ahead(read, [ir, visible])
+    fuser = method.fuser(iter([(thermal, photograph)]), str(ir))
+    result = _fuse(fuser, (thermal, photograph), f"{ir.name} and {visible.name}", keep_sources)
+    images.write(output, result.image, tags.read(visible))
+    if save_transform:
+        result.transform.save(save_transform)
+    return result
+
+
+def fuse_video(
+    footage: Footage,
+    output: Path,
+    method: Method,
+    save_transform: Path | None = None,
+    keep_sources: bool = False,
+) -> PairResult:
+    from common.io import video_writing  # Imported late: stills should not wait for FFmpeg to load.
+
+    every = max(min(footage.count, _CALIBRATION_WINDOW) // _CALIBRATION_PAIRS, 1)
+    fuser = method.fuser(footage.pairs(every, every * _CALIBRATION_PAIRS), str(footage.files[0]))
+    pairs = footage.pairs()
+    first = _fuse(fuser, next(pairs), f"{output}, first frame", keep_sources)
+    # One frame at a time and in order, but beside the decoding and encoding of its neighbours.
+    rest = parallel.ahead(lambda pair: fuser.fuse_frames(*pair).image, pairs, 1)
+    fused = parallel.progress(itertools.chain([first.image], rest), footage.count, "frame")
+    video_writing.write(output, fused, footage.rate, footage.visible.video)
+    if save_transform:
+        first.transform.save(save_transform)
+    return first

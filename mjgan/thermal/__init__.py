@@ -1,0 +1,1 @@
+"""Turns what a thermal camera saves into a grey picture."""

@@ -1,0 +1,83 @@
+"""Checks a thermal frame as it comes from a camera, and keeps the part that is a picture."""
+
+import dataclasses
+
+import cv2
+import numpy as np
+
+from common import pixels
+from common.errors import FusionError
+from common.frame import Frame
+from mjgan.thermal import levels, palettes
+
+_MAX_TELEMETRY_ROWS = 4
+_SENSORS = {
+    (80, 60),
+    (160, 120),
+    (256, 192),
+    (320, 240),
+    (320, 256),
+    (384, 288),
+    (640, 480),
+    (640, 512),
+}
+
+
+def _roughness(counts: np.ndarray) -> float:
+    return float(np.abs(np.diff(counts.astype(np.float32))).mean())
+
+
+def _check_byte_order(ir: Frame) -> None:
+    """A scene changes little from one pixel to the next, and its low byte changes a great deal."""
+    rows = ir.pixels[:: 1 + len(ir.pixels) // 16]
+    own, swapped = _roughness(rows), _roughness(rows.byteswap())
+    # Counts within one high byte are only scaled by a swap, and give the same picture either way.
+    if own > 8 * swapped and own * rows.byteswap().std() > 1.5 * swapped * rows.std():
+        raise FusionError(
+            f"{ir.name}: its two bytes seem to be swapped; save it in the other byte order"
+        )
+
+
+def _telemetry_rows(counts: np.ndarray) -> tuple[int, int]:
+    """How many rows at the top, and at the bottom, hold a camera's status words and padding."""
+    depth = _MAX_TELEMETRY_ROWS + 1
+    low, high = np.percentile(pixels.sample(counts[depth:-depth])[::3, ::3], (1, 99))
+
+    def count(rows: np.ndarray) -> int:
+        values = rows.astype(np.float32)
+        jumps = np.abs(values - np.roll(values, 1, 1)) > max(high - low, 64)
+        is_data = (jumps | (values == 0)).mean(1) > 0.5
+        return int(is_data.argmin())  # 0 if all are: then it is the scene, or a border.
+
+    return count(counts[:depth]), count(counts[: -depth - 1 : -1])
+
+
+def _without_telemetry(ir: Frame, expected_size: tuple[int, int]) -> Frame:
+    top, bottom = _telemetry_rows(ir.pixels)
+    if not top and not bottom:
+        return ir
+    width, height = pixels.size(ir.pixels)
+    rows = np.s_[top : height - bottom]
+    if (width, height - top - bottom) in _SENSORS and (width, height) != expected_size:
+        return Frame.of(ir.pixels[rows], ir.name, None if ir.valid is None else ir.valid[rows])
+    valid = np.zeros((height, width), bool)
+    valid[rows] = True if ir.valid is None else ir.valid[rows]
+    return Frame.of(ir.pixels, ir.name, valid)
+
+
+def accept(ir: Frame, visible: Frame, expected_size: tuple[int, int] | None = None) -> Frame:
+    """The frame's one channel. Telemetry is cut off, unless the whole has the expected size."""
+    palettes.check_grey(ir, visible)
+    ir = dataclasses.replace(ir, pixels=pixels.grey(ir.pixels))
+    if ir.pixels.dtype != np.uint16 or min(ir.pixels.shape) < 32 or levels.is_display_ready(ir):
+        return ir
+    _check_byte_order(ir)
+    return _without_telemetry(ir, expected_size or pixels.size(visible.pixels))
+
+
+def seen_area(ir: Frame) -> np.ndarray | None:
+    """255 where the frame has data, or None if it has everywhere. A few bad pixels are no gap."""
+    if ir.valid is None:
+        return None
+    seen = cv2.morphologyEx(ir.valid * np.uint8(255), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+    return None if seen.all() else seen
