@@ -3,6 +3,7 @@
 import csv
 import functools
 import os
+import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from urllib.parse import quote
 
 import numpy as np
 import pooch
+import requests
 from tqdm import tqdm
 
 from common import pixels
@@ -17,6 +19,10 @@ from common.errors import FusionError
 from common.io import folders, frames
 
 ORIGIN = "https://raw.githubusercontent.com"
+PAUSES = (1, 2, 4, 8)  # Seconds before each further try of a download.
+LONGEST_PAUSE = 60  # However long a server asks us to wait.
+_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_DROPPED = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
 _MANIFESTS = Path(__file__).with_name("manifests")
 _FOLDER_NAMES = {"vis": ("vis", "visible", "vi"), "image": ("images",), "mask": ("masks",)}
 
@@ -58,17 +64,50 @@ def is_present(name: str) -> bool:
     return all((data_dir() / row["path"]).exists() for row in manifest()[name])
 
 
+def _download(url: str, draft: str, _: object) -> None:
+    """Tries again after a fault that may pass.
+
+    pooch's own retries ignore Retry-After and repeat a 404, and urllib3's miss a connection that
+    drops inside the file.
+    """
+    download = functools.partial(pooch.HTTPDownloader(), url, draft, None)
+    for pause in PAUSES:
+        try:
+            return download()
+        except _DROPPED:
+            time.sleep(pause)
+        except requests.HTTPError as error:
+            if error.response is None or error.response.status_code not in _PASSING_STATUSES:
+                raise
+            asked = error.response.headers.get("Retry-After", "")
+            time.sleep(min(max(int(asked), pause), LONGEST_PAUSE) if asked.isdecimal() else pause)
+    return download()
+
+
+def _status(error: requests.RequestException) -> str:
+    if error.response is not None:
+        return f"HTTP {error.response.status_code} {error.response.reason}".strip()
+    if isinstance(error, requests.exceptions.SSLError):
+        return "no secure connection"
+    return "timed out" if isinstance(error, requests.Timeout) else "no connection, or it dropped"
+
+
 def _fetch(row: dict[str, str]) -> Path:
     path = data_dir() / row["path"]
     url = f"{ORIGIN}/{row['repo']}/{row['commit']}/{quote(row['upstream_path'])}"
     try:
-        pooch.retrieve(url, f"sha256:{row['sha256']}", path.name, path.parent)
+        pooch.retrieve(url, f"sha256:{row['sha256']}", path.name, path.parent, None, _download)
+    except requests.RequestException as error:
+        raise FusionError(
+            f"{path}: cannot be downloaded from {url} ({_status(error)}); a rerun resumes from "
+            "this file, or FUSION_DATA_DIR can name a folder that holds the data"
+        ) from error
     except ValueError as error:
         raise FusionError(f"{path}: {url} does not have the expected SHA-256") from error
     except OSError as error:
         raise FusionError(
-            f"{path}: cannot be downloaded from {url} ({type(error).__name__}); "
-            "FUSION_DATA_DIR can name a folder that holds the data"
+            f"{path}: cannot be stored ({error.strerror or 'no permission'}); "
+            "FUSION_DATA_DIR can name another folder"
         ) from error
     return path
 

@@ -2,6 +2,7 @@ import functools
 import hashlib
 import http.server
 import threading
+import types
 
 import numpy as np
 import pytest
@@ -12,13 +13,38 @@ from common.io import images
 from tests.support import need_data
 
 
+class Unsteady(http.server.SimpleHTTPRequestHandler):
+    """Meets each request with the next of the server's faults, while any are left."""
+
+    def do_GET(self):
+        fault = self.server.faults.pop(0) if self.server.faults else None
+        if fault is None:
+            super().do_GET()
+        elif fault == "half":
+            self.send_response(200)
+            self.send_header("Content-Length", "6")
+            self.end_headers()
+            self.wfile.write(b"pix")
+        elif fault != "silence":
+            self.send_response(fault[0])
+            self.send_header("Retry-After", fault[1])
+            self.end_headers()
+
+
 @pytest.fixture
-def server(tmp_path, monkeypatch):
+def pauses(monkeypatch):
+    taken = []
+    monkeypatch.setattr(datasets, "time", types.SimpleNamespace(sleep=taken.append))
+    return taken
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch, pauses):
     """A loopback origin with one file, which the set `toy` names."""
     served = tmp_path / "served" / "owner" / "repo" / "abc" / "a b.png"
     served.parent.mkdir(parents=True)
     served.write_bytes(b"pixels")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    handler = functools.partial(Unsteady, directory=tmp_path / "served")
     row = {"id": "1", "role": "a", "split": "test", "scene": "s", "path": "toy/1.png"}
     row |= {"repo": "owner/repo", "commit": "abc", "upstream_path": "a b.png"}
     row["sha256"] = hashlib.sha256(b"pixels").hexdigest()
@@ -28,7 +54,7 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setattr(datasets, "manifest", lambda: {"toy": [row]})
         monkeypatch.setenv("FUSION_DATA_DIR", str(tmp_path / "data"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        running.file = served
+        running.file, running.faults = served, []
         yield running
         running.shutdown()
 
@@ -56,6 +82,31 @@ def test_no_network_names_the_file_and_the_way_out(server):
     unplug(server)
     with pytest.raises(FusionError, match=r"1\.png.*FUSION_DATA_DIR"):
         datasets.load("toy", "test", ["a"])
+
+
+@pytest.mark.parametrize(
+    ("faults", "expected"),
+    [
+        (["silence", "half"], [1, 2]),
+        ([(429, "7"), (503, "soon"), (429, "0"), (429, "3600")], [7, 2, 4, 60]),
+    ],
+)
+def test_a_fault_that_passes_is_waited_out(server, pauses, faults, expected):
+    server.faults += faults
+    (sample,) = datasets.load("toy", "test", ["a"])
+    assert sample.paths["a"].read_bytes() == b"pixels" and pauses == expected
+
+
+@pytest.mark.parametrize(
+    ("faults", "status"),
+    [([(429, "1")] * 5, "429 Too Many Requests"), (["half"] * 5, "dropped"), ([(404, "")], "404")],
+)
+def test_a_fault_that_lasts_gives_its_status_and_a_rerun_resumes(server, faults, status):
+    server.faults += faults
+    with pytest.raises(FusionError, match=rf"1\.png.*\(.*{status}.*\); a rerun resumes"):
+        datasets.load("toy", "test", ["a"])
+    assert not list((datasets.data_dir() / "toy").iterdir())
+    assert datasets.load("toy", "test", ["a"])[0].paths["a"].read_bytes() == b"pixels"
 
 
 def test_a_folder_is_paired_by_name(tmp_path):
