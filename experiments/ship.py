@@ -20,28 +20,38 @@ from experiments.tables import methods
 
 
 def _copy(folder: Path, target: Path) -> None:
-    if not command.is_done(folder):
-        raise FusionError(f"{folder}: is not finished and exported")
-    target.mkdir(parents=True, exist_ok=True)
     for name in (runs.RECORD, runs.WEIGHTS, runs.GRAPH, runs.TILE_GRAPH):
-        (target / name).unlink(missing_ok=True)
         if (folder / name).exists():
-            shutil.copyfile(folder / name, target / name)
+            # By way of a draft, because the run's file may be a link to the one that it replaces.
+            with files.atomic(target / name) as draft:
+                shutil.copyfile(folder / name, draft)
+        else:
+            (target / name).unlink(missing_ok=True)
+
+
+def _target(folder: Path) -> Path:
+    record = runs.read_record(folder)
+    flags = record["flags"]
+    is_ablation = flags.get("adversarial_weight") == 0 or False in map(flags.get, ("mfe", "jaf"))
+    if folder.name in methods.TRAINED.values():
+        target = packed.FOLDER / folder.name
+    elif is_ablation or flags["model"] not in ("paper", "plus"):
+        raise FusionError(f"{folder}: must be named as one of the folders in {packed.FOLDER}")
+    else:
+        target = runs.locate(record["family"], flags["model"])
+    if target.exists() and target.samefile(folder):
+        raise FusionError(f"{folder}: is where this model is shipped to; name a run folder")
+    if not (folder / runs.WEIGHTS).is_file():
+        raise FusionError(f"{folder}: has no {runs.WEIGHTS}")
+    if target.parent != packed.FOLDER and not command.is_done(folder):
+        raise FusionError(f"{folder}: is not finished and exported")
+    return target
 
 
 def ship(_: options.NoOptions, folders: list[str]) -> None:
-    for folder in map(Path, folders):
-        record = runs.read_record(folder)
-        family, flags = record["family"], record["flags"]
-        is_ablation = flags.get("adversarial_weight") == 0 or False in map(
-            flags.get, ("mfe", "jaf")
-        )
-        if folder.name in methods.TRAINED.values():
-            packed.pack(folder, target := packed.FOLDER / folder.name)
-        elif is_ablation or flags["model"] not in ("paper", "plus"):
-            raise FusionError(f"{folder}: must be named as one of the folders in {packed.FOLDER}")
-        else:
-            _copy(folder, target := runs.locate(family, flags["model"]))
+    # All are checked first, so that a refusal leaves no weights without their stored scores.
+    for folder, target in [(folder, _target(folder)) for folder in map(Path, folders)]:
+        (packed.pack if target.parent == packed.FOLDER else _copy)(folder, target)
         print(target)
     scores = stored.everything(Path("outputs/cache"))
     files.write_text(stored.PATH, json.dumps(scores, indent=1, sort_keys=True) + "\n")
