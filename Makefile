@@ -30,9 +30,10 @@ test: $(FULL)
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 # The two builds of ONNX Runtime share one folder, so the first must go before the second comes.
+# So do the two of cuDNN. TensorFlow takes CUDA 12, and ONNX Runtime took 13 with release 1.27.
 install-gpu: $(FULL)
-	$(BIN)/pip uninstall --yes onnxruntime onnxruntime-gpu
-	$(BIN)/pip install "tensorflow[and-cuda]" "onnxruntime-gpu[cuda,cudnn]"
+	$(BIN)/pip uninstall --yes onnxruntime onnxruntime-gpu nvidia-cudnn-cu12 nvidia-cudnn-cu13
+	$(BIN)/pip install "tensorflow[and-cuda]~=2.22.0" "onnxruntime-gpu[cuda,cudnn]~=1.26.0"
 
 # FLAGS go to the command, as in: make reproduce-table1 FLAGS="--row=Mine=results/tno"
 $(addprefix reproduce-table,1 2 3 4 5 6 7): $(FULL)
