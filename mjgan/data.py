@@ -87,7 +87,7 @@ def validate(
     side: int,
     fuse: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> Validation:
-    """Scores centre crops of one size, because oneDNN is very slow on some sizes of image."""
+    """Scores centre crops, so that time and memory do not depend on the size of the images."""
     crops = [patches.window(pair, side) for pair in pairs]
     triples = [(x[..., 0], x[..., 1], fuse(x[..., 0], x[..., 1])) for x in crops]
     scores = metrics.mean([metrics.score(*triple, "ir") for triple in triples])

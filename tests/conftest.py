@@ -10,7 +10,7 @@ from experiments import drawings
 from mjgan.thermal import levels
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # It is very slow on some sizes of whole image.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # It is very slow on a batch of one.
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")

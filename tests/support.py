@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from common import datasets, metrics, runs
 from common.frame import Frame
 from common.io import video_writing
 from common.io.frames import FrameSource
+from common.training import onednn
 
 ROOT = Path(__file__).parent.parent
 
@@ -74,6 +76,16 @@ def finish(process, status=0):
 
 def run(module, *arguments, status=0, **options):
     return finish(start(module, *arguments, **options), status)
+
+
+def run_on_avx2(module, *arguments, **options):
+    """Trains with oneDNN held to AVX2, and fails if it ever takes its slow reference kernel."""
+    held = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ONEDNN_VERBOSE": "profile_exec"}
+    done = run(module, *arguments, environment=held, **options)
+    kernels = set(re.findall(r",exec,cpu,(?:de)?convolution,([^,]+),", done.stdout))
+    assert kernels or not onednn.has_compiled_kernels()
+    assert not any(kernel.startswith("ref") for kernel in kernels), kernels
+    return done
 
 
 def refused(module, *arguments, naming, **options):

@@ -11,6 +11,7 @@ from pathlib import Path
 from common import runs
 from common.cli import entry, options
 from common.errors import FusionError
+from common.training import onednn
 from common.training.settings import OPERATIONAL, Settings
 
 log = logging.getLogger(__name__)
@@ -27,8 +28,8 @@ def start_keras(backend: str, threads: int = 0) -> None:
         raise FusionError(f'this needs Keras and {backend}: pip install ".[{extra}]"')
     os.environ["KERAS_BACKEND"] = backend
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    if backend == "tensorflow":  # oneDNN is off by default on some AMD processors.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    if backend == "tensorflow":
+        onednn.choose()
     if threads:
         os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = str(threads)
     with entry.muted():  # Whatever the log level, TensorFlow announces oneDNN and a lack of CUDA.

@@ -45,6 +45,7 @@ class Run:
         with self.engine.scope():
             self.task = settings.recipe().task(settings)
             self.players = Players(self.task)
+        self.engine.adapt(self.players.networks)
         self.progress = checkpoint.Progress()
         if self.engine.is_chief and (self.folder / runs.RECORD).exists():
             self.progress = checkpoint.restore(self.folder, self.players.variables)

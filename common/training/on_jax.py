@@ -83,6 +83,9 @@ class Engine:
         self.variables: list[keras.Variable] = []
         self.state: State = []
 
+    def adapt(self, networks: Sequence[keras.Model]) -> None:
+        """XLA takes every layer as it is."""
+
     def follow_chief(self, variables: Sequence[keras.Variable], step: int) -> int:
         return step
 

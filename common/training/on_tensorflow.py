@@ -1,6 +1,8 @@
 """The gradient step and the input pipeline on TensorFlow, on one device or on many."""
 
+import math
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,9 +10,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from common import hardware
 from common.errors import FusionError
-from common.training import blocks
+from common.training import blocks, onednn
 from common.training.players import Player, Players
 from common.training.settings import Settings
 from common.training.task import Batch, Phase, Step, Task, Tensor
@@ -30,6 +31,34 @@ def _strategy(name: str) -> tf.distribute.Strategy:
     return tf.distribute.get_strategy()
 
 
+def _keep_on_compiled_kernels(layer: keras.layers.Conv2D | keras.layers.Conv2DTranspose) -> None:
+    """Pads with zeros, and crops again, the inputs that oneDNN would give its reference kernel.
+
+    Those are a float32 batch of one, whose weights TensorFlow leaves in a layout that the compiled
+    kernels refuse, and, for the weights' gradient, an image smaller than the kernel.
+    """
+    convolve = layer.call
+    enlarges = isinstance(layer, keras.layers.Conv2DTranspose)
+
+    def lacking(side: int, kernel: int, stride: int) -> int:
+        strides = math.ceil(max(kernel - (side * stride if enlarges else side), 0) / stride)
+        return strides if enlarges else strides * stride  # Whole strides move no window.
+
+    def call(inputs: Tensor) -> Tensor:
+        count, *sides, _ = inputs.shape
+        _, height, width, _ = layer.compute_output_shape(tuple(inputs.shape))
+        below, beside = map(lacking, sides, layer.kernel_size, layer.strides)
+        x = inputs
+        if below or beside:
+            x = tf.pad(x, [(0, 0), (0, below), (0, beside), (0, 0)])
+        if count == 1 and layer.compute_dtype == "float32":
+            # Not `tf.pad`, which TensorFlow merges into the convolution, less the added example.
+            x = tf.concat([x, tf.zeros_like(x)], 0)
+        return convolve(x) if x is inputs else convolve(x)[:count, :height, :width]
+
+    layer.call = call
+
+
 class Engine:
     def __init__(self, settings: Settings) -> None:
         tf.config.experimental.enable_tensor_float_32_execution(False)  # See `blocks.separable`.
@@ -44,9 +73,14 @@ class Engine:
         # Only one process on a CPU has been measured, and only oneDNN is quick in bfloat16.
         gain = settings.speed_up() if settings.distribute == "off" and not gpus else ""
         self.xla = settings.xla == "on" or (settings.xla == "auto" and gain == "xla")
-        on_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and not self.xla
-        halved = gain == "mixed_bfloat16" and on_onednn and hardware.has_bfloat16()
+        halved = gain == "mixed_bfloat16" and not self.xla and onednn.is_quick_in_bfloat16()
         self.best_precision = "mixed_bfloat16" if halved else "float32"
+        self.has_workers = settings.distribute == "workers"
+        if settings.precision == "mixed_bfloat16" and not gpus and onednn.is_barred_from_bfloat16():
+            raise FusionError(
+                f"--precision=mixed_bfloat16: oneDNN is held to {onednn.limit()}, which has no "
+                f"bfloat16; take float32, or set {onednn.SWITCH}=0"
+            )
         if self.xla and settings.distribute != "off":
             raise FusionError("--xla=on: cannot compile a step that spans devices")
         if settings.batch_size % self.replicas:
@@ -55,9 +89,18 @@ class Engine:
                 f"{self.replicas} devices"
             )
 
+    def adapt(self, networks: Sequence[keras.Model]) -> None:
+        """Fits the layers to the devices, for steps and for validation alike."""
+        convolutions = keras.layers.Conv2D, keras.layers.Conv2DTranspose
+        for layer in set(blocks.every_layer(networks)):
+            if isinstance(layer, keras.layers.BatchNormalization):
+                layer.synchronized = self.replicas > 1  # Its statistics are the whole batch's.
+            elif isinstance(layer, convolutions) and onednn.is_on() and not self.accelerators:
+                _keep_on_compiled_kernels(layer)
+
     def follow_chief(self, variables: Sequence[keras.Variable], step: int) -> int:
         """Gives every worker the chief's variables and step, so that only it needs the folder."""
-        if not isinstance(self.strategy, tf.distribute.MultiWorkerMirroredStrategy):
+        if not self.has_workers:
             return step
         own = np.concatenate([[step], *(variable.numpy().ravel() for variable in variables)])
         parts = self.strategy.experimental_distribute_values_from_function(
@@ -95,10 +138,6 @@ class Engine:
         yield from map(shares, whole) if self.replicas > 1 else whole
 
     def stepper(self, phase: Phase, players: Players) -> Step:
-        for layer in blocks.every_layer(players.networks):
-            if isinstance(layer, keras.layers.BatchNormalization):
-                layer.synchronized = self.replicas > 1  # Its statistics are the whole batch's.
-
         def descend(player: Player, tape: tf.GradientTape, terms: dict[str, Tensor]) -> None:
             # The optimizer adds the devices' gradients up, so each is divided by their number.
             shares = [tf.constant(1 / self.replicas)] * len(terms)
@@ -132,9 +171,25 @@ class Engine:
             except tf.errors.ResourceExhaustedError as error:
                 raise FusionError("the device is out of memory; lower --batch_size") from error
             except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
-                raise FusionError("a worker was lost; start them all again to resume") from error
+                raise FusionError(self._explain(error)) from error
 
         return step
+
+    def _explain(self, error: tf.errors.OpError) -> str:
+        """A kernel that oneDNN cannot make aborts a step, just as a lost worker does."""
+        refusal = re.search(
+            r"Operation received an exception:.*?message: ([^,.\n]+)", error.message
+        )
+        if refusal:
+            return (
+                f"oneDNN cannot take this step in {keras.config.dtype_policy().name} on this "
+                f"processor ({refusal[1]}); set {onednn.SWITCH}=0 to train without it"
+            )
+        if self.has_workers:
+            return "a worker was lost; start them all again to resume"
+        # The cause comes after a traceback, and before the names of the nodes.
+        cause = error.message.partition("[[")[0].strip().rpartition("\n")[2]
+        return f"TensorFlow gave up the step: {cause}"
 
     def settle(self) -> None:
         """Steps change the variables in place, so they are always current."""

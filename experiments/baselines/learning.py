@@ -59,8 +59,12 @@ def infrared_task(
     crops = patches.signed(np.stack([patches.window(pair, 256) for pair in held]))
     held_batch = {"ir": crops[..., :1], "visible": crops[..., 1:]}
 
+    def twice(sources: list[np.ndarray]) -> Tensor:
+        """oneDNN is very slow on a batch of one, and CSF convolves where no layer can pad it."""
+        return network([np.repeat(source, 2, 0) for source in sources])
+
     def validate() -> Validation:
-        fused = mjgan.data.validate(held, 256, functools.partial(mjgan.data.painted, network, True))
+        fused = mjgan.data.validate(held, 256, functools.partial(mjgan.data.painted, twice, True))
         if critics:
             return fused
         total = float(sum(loss(held_batch, forward(held_batch, training=False)).values()))

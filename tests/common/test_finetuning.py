@@ -17,7 +17,7 @@ from experiments import drawings
 from mjgan import data as infrared_data
 from mjgan.settings import Settings
 from mjgan.transform import Transform
-from tests.support import ROOT, psnr, refused, run, state
+from tests.support import ROOT, psnr, refused, run, run_on_avx2, state
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +37,11 @@ def folders(tmp_path_factory):
 def test_each_model_is_tuned_by_one_command(tmp_path, folders, street, cards, family, model):
     flags = f"--finetune={model}", f"--data={folders / family}", f"--run_dir={tmp_path}"
     # The discriminators are left out only because they take long to trace.
-    quick = ["--steps=2", "--batch_size=2", "--threads=1"]
+    quick = ["--steps=2", "--batch_size=1", "--threads=1"]
     quick += {"mjgan": ["--head_start=0", "--warmup_share=1"], "msgan": ["--adversarial_weight=0"]}[
         family
     ]
-    run(f"{family}.train", *flags, *quick)
+    run_on_avx2(f"{family}.train", *flags, *quick)
     record = runs.read_record(tmp_path, family)
     assert [entry["step"] for entry in record["history"]] == [0, 2]
     assert record["history"][0]["merit"] != record["history"][1]["merit"]

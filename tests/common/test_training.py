@@ -16,7 +16,7 @@ from mjgan import paper
 from mjgan.settings import Settings
 from mjgan.thermal import levels
 from msgan.settings import Settings as FocusSettings
-from tests.support import ROOT, gap, refused, run, state
+from tests.support import ROOT, gap, refused, run, run_on_avx2, state
 
 TINY = "--width=2", "--batch_size=2", "--checkpoint_every=4", "--validate_every=20"
 NO_EXPORT = ["tf2onnx"]
@@ -125,7 +125,7 @@ def test_a_missing_extra_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("recipe", "backend", "more"),
     [
-        ("msgan_short", "tensorflow", ["--levels=1", "--wavelet=db2"]),
+        ("msgan_short", "tensorflow", ["--levels=1", "--wavelet=db2", "--patch_size=32"]),
         ("msgan_paper", "jax", ["--levels=1"]),
         ("msgan_plus", "jax", []),
         ("mjgan_plus", "jax", []),
@@ -133,10 +133,12 @@ def test_a_missing_extra_is_named(tmp_path):
 )
 def test_each_model_trains_exports_and_fuses(tmp_path, data, street, cards, recipe, backend, more):
     family = recipe[:5]
-    common = f"--flagfile=experiments/flags/{recipe}.flags", *TINY, f"--data={data}", *more
+    common = f"--flagfile=experiments/flags/{recipe}.flags", *TINY, f"--data={data}"
     own = "--steps=4", "--patch_size=64", f"--backend={backend}", f"--run_dir={tmp_path}"
-    done = run(f"{family}.train", *common, *own, without=["tensorflow"] * (backend == "jax"))
-    if backend == "jax":
+    if backend == "tensorflow":
+        run_on_avx2(f"{family}.train", *common, *own, *more)
+    else:
+        done = run(f"{family}.train", *common, *own, *more, without=["tensorflow"])
         assert f"python -m {family}.export" in done.stderr
         run(f"{family}.export", tmp_path)
     if family == "mjgan":

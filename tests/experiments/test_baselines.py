@@ -11,7 +11,7 @@ from experiments import packed, stored
 from experiments.baselines import csf, nsct
 from experiments.baselines.settings import Settings
 from experiments.tables import catalogue, methods
-from tests.support import gap, need_data, psnr, run
+from tests.support import gap, need_data, psnr, run_on_avx2
 
 FAMILY = {row: family for family, row in stored.ROWS}
 
@@ -84,13 +84,12 @@ def test_csf_differentiates_its_classifier_correctly():
 
 
 @pytest.mark.parametrize("name", methods.LEARNED.values())
-def test_each_learned_baseline_takes_a_step(tmp_path, data, name):
+def test_each_learned_baseline_takes_a_step_and_validates(tmp_path, data, name):
     flags = f"--flagfile=experiments/flags/{name}.flags", f"--data={data}", f"--run_dir={tmp_path}"
-    small = "--batch_size=2", "--patch_size=48", "--stop_after=1", "--threads=1"
-    run("experiments.baselines.train", *flags, *small)
-    with np.load(tmp_path / runs.STATE) as saved:
-        (losses,) = json.loads(saved["progress"].item())["recent"]
-    assert all(0 < value < np.inf for value in losses.values())
+    small = "--batch_size=1", "--patch_size=48", "--steps=1", "--threads=1"
+    run_on_avx2("experiments.baselines.train", *flags, *small, without=["tf2onnx"])
+    (entry,) = runs.read_record(tmp_path)["history"]
+    assert entry["losses"] and all(0 < value < np.inf for value in entry["losses"].values())
 
 
 def test_the_weights_stay_small():

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from common import options, runs
+from common import runs
+from common.cli import options
 from common.errors import FusionError
 from experiments import packed, ship, stored
 
