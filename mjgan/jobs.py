@@ -1,7 +1,6 @@
 """Fuses files: a pair of pictures, or two clips."""
 
 import dataclasses
-import itertools
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -92,12 +91,17 @@ def fuse_video(
 
     every = max(min(footage.count, _CALIBRATION_WINDOW) // _CALIBRATION_PAIRS, 1)
     fuser = method.fuser(footage.pairs(every, every * _CALIBRATION_PAIRS), str(footage.files[0]))
-    pairs = footage.pairs()
-    first = _fuse(fuser, next(pairs), f"{output}, first frame", keep_sources)
+    results: list[PairResult] = []
+
+    def fuse(pair: Pair) -> Frame:
+        if results:
+            return fuser.fuse_frames(*pair).image
+        results.append(_fuse(fuser, pair, f"{output}, first frame", keep_sources))
+        return results[0].image
+
     # One frame at a time and in order, but beside the decoding and encoding of its neighbours.
-    rest = parallel.ahead(lambda pair: fuser.fuse_frames(*pair).image, pairs, 1)
-    fused = parallel.progress(itertools.chain([first.image], rest), footage.count, "frame")
+    fused = parallel.progress(parallel.ahead(fuse, footage.pairs(), 1), footage.count, "frame")
     video_writing.write(output, fused, footage.rate, footage.visible.video)
     if save_transform:
-        first.transform.save(save_transform)
-    return first
+        results[0].transform.save(save_transform)
+    return results[0]

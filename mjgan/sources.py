@@ -133,4 +133,10 @@ class Footage:
             return ir.read(), dataclasses.replace(visible.read(), time=time)
 
         found = self._showing() if self._by_time else zip(self.ir, self.visible, strict=False)
-        return parallel.ahead(read, itertools.islice(found, 0, limit, every))
+        chosen = itertools.islice(found, 0, limit, every)
+        # A video's frames are decoded already; only files are worth reading on other threads.
+        return (
+            map(read, chosen)
+            if self.ir.video and self.visible.video
+            else parallel.ahead(read, chosen)
+        )

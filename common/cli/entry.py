@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import gc
 import io
 import logging
 import os
@@ -50,6 +51,7 @@ def _terminate(number: int, _: Any) -> None:
 
 
 def _prepare_process() -> None:
+    gc.freeze()  # Spares the collector, now and at exit, a search of all that was imported.
     codecs.register_error("unprintable", _unprintable)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="unprintable")

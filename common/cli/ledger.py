@@ -76,6 +76,7 @@ class Entry:
     def _save(self, outputs: Mapping[str, list[str]]) -> None:
         record = {"format": FORMAT, "outputs": outputs, "last_recipe": self.recipe}
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.unlink(missing_ok=True)  # Writing over a file makes ext4 wait for the disk.
         self.path.write_text(json.dumps(record, indent=1))  # If cut short, it only claims less.
 
     @contextlib.contextmanager

@@ -1,27 +1,39 @@
 """Turns one picture in a file into a `Frame`: upright, at its own depth, as a viewer shows it."""
 
+from __future__ import annotations
+
+import functools
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import OpenImageIO as oiio
 
 from common import hardware, pixels
 from common.errors import FusionError
 from common.frame import Frame, Profile, opaque
 from common.io import files, formats, heif, jpeg, profiles, raw
 
-oiio.attribute("threads", hardware.cores())
-oiio.attribute("exr_threads", hardware.cores())
+if TYPE_CHECKING:
+    from OpenImageIO import ImageInput, ImageSpec
 
 
-def _open(name: str, path: Path) -> oiio.ImageInput:
-    hints = oiio.ImageSpec()
+@functools.cache
+def oiio() -> Any:
+    """OpenImageIO, loaded on first use: it takes 30 MB, and fusing video does not need it."""
+    import OpenImageIO
+
+    for name in ("threads", "exr_threads"):
+        OpenImageIO.attribute(name, hardware.cores())
+    return OpenImageIO
+
+
+def _open(name: str, path: Path) -> ImageInput:
+    hints = oiio().ImageSpec()
     hints.attribute("oiio:UnassociatedAlpha", 1)
-    file = oiio.ImageInput.open(name, hints)
+    file = oiio().ImageInput.open(name, hints)
     if file is None:
-        oiio.geterror()
+        oiio().geterror()
         raise FusionError(f"{path}: is not a readable image")
     return file
 
@@ -38,16 +50,16 @@ def tiff_layout(path: Path) -> Any:
     return tiff.layout(path)
 
 
-def header(path: Path) -> oiio.ImageSpec:
+def header(path: Path) -> ImageSpec:
     """The first picture's size and attributes. It is empty if OpenImageIO cannot open the file."""
     with files.utf8_name(path) as name:
         try:
-            return oiio.ImageSpec(_open(name, path).spec())
+            return oiio().ImageSpec(_open(name, path).spec())
         except FusionError:
-            return oiio.ImageSpec()
+            return oiio().ImageSpec()
 
 
-def text(spec: oiio.ImageSpec, name: str) -> str:
+def text(spec: ImageSpec, name: str) -> str:
     try:
         return spec.get_string_attribute(name)
     except UnicodeDecodeError:
@@ -61,7 +73,7 @@ def _upright(image: np.ndarray, orientation: int) -> np.ndarray:
     return image[:: -1 if rows else 1, :: -1 if columns else 1]
 
 
-def _profile(spec: oiio.ImageSpec, kind: str) -> Profile:
+def _profile(spec: ImageSpec, kind: str) -> Profile:
     if (icc := spec.getattribute("ICCProfile")) is not None:
         return Profile(icc=bytes(icc))
     is_linear = re.match("lin|scene_linear", text(spec, "oiio:ColorSpace"), re.I)
@@ -91,7 +103,7 @@ def _frame(
     return Frame.of(image, name, valid, white, profile)
 
 
-def _colour_and_alpha(image: np.ndarray, spec: oiio.ImageSpec) -> tuple[np.ndarray, Any]:
+def _colour_and_alpha(image: np.ndarray, spec: ImageSpec) -> tuple[np.ndarray, Any]:
     """Colour that is stored multiplied by alpha is divided by it again."""
     if not 0 < spec.alpha_channel < image.shape[2]:
         return image[..., :3], None
@@ -104,8 +116,8 @@ def _colour_and_alpha(image: np.ndarray, spec: oiio.ImageSpec) -> tuple[np.ndarr
     return colour, alpha
 
 
-def _read_all(file: oiio.ImageInput, path: Path, number: int) -> np.ndarray:
-    image = file.read_image(number, 0, 0, file.spec(number).nchannels, oiio.UNKNOWN)
+def _read_all(file: ImageInput, path: Path, number: int) -> np.ndarray:
+    image = file.read_image(number, 0, 0, file.spec(number).nchannels, oiio().UNKNOWN)
     complaint = file.geterror()
     if image is None and "alloc" in complaint:
         raise MemoryError
@@ -117,7 +129,7 @@ def _read_all(file: oiio.ImageInput, path: Path, number: int) -> np.ndarray:
     return image
 
 
-def _tiff_page(file: oiio.ImageInput, path: Path, index: int, name: str) -> Frame:
+def _tiff_page(file: ImageInput, path: Path, index: int, name: str) -> Frame:
     from common.io import tiff
 
     layout = tiff.layout(path)

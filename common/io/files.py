@@ -3,7 +3,6 @@
 import contextlib
 import os
 import stat
-import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -45,6 +44,8 @@ def utf8_name(path: Path) -> Iterator[str]:
     if name.encode(errors="replace").decode() == name:
         yield name
         return
+    import tempfile  # Imported late: it is seldom needed, and brings much with it.
+
     with tempfile.TemporaryDirectory() as folder:
         link = Path(folder, "file" + path.suffix.encode(errors="replace").decode())
         link.symlink_to(name)

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from common import runs
+from common import hardware, runs
 from common.cli import entry, options
 from common.errors import FusionError
 from common.training import onednn
@@ -30,6 +30,8 @@ def start_keras(backend: str, threads: int = 0) -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if backend == "tensorflow":
         onednn.choose()
+    if not threads and hardware.cores() < (os.cpu_count() or 1):  # It would not see a CPU quota.
+        threads = hardware.cores()
     if threads:
         os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = str(threads)
     with entry.muted():  # Whatever the log level, TensorFlow announces oneDNN and a lack of CUDA.
