@@ -110,7 +110,7 @@ def _layout(path: Path, version: tuple[int, ...]) -> Layout:
     try:
         with tifffile.TiffFile(path) as file:
             return _read_layout(file)
-    except (ValueError, IndexError, struct.error) as error:
+    except (tifffile.TiffFileError, ValueError, IndexError, struct.error) as error:
         raise FusionError(f"{path}: is truncated or damaged") from error
 
 
