@@ -40,7 +40,7 @@ class Frame:
         """Pixels that are transparent, NaN or not `valid` are filled in from those around them."""
         if isinstance(image, Frame):
             return image
-        values = pixels.checked(image, name)
+        values = pixels.as_image(image, name)
         masks = [] if valid is None else [valid]
         if np.shape(image)[2:] == (4,):
             masks.append(opaque(np.asarray(image)[..., 3]))
@@ -48,13 +48,13 @@ class Frame:
             masks.append(np.asarray(np.atleast_3d(finite).all(2)))
         if not masks or (known := np.logical_and.reduce(masks)).all():
             return cls(values, name, None, stated_white, profile)
-        white = stated_white or pixels.white(values[known][None])
+        white = stated_white or pixels.white_level(values[known][None])
         return cls(pixels.filled(values, known), name, known, white, profile)
 
     @functools.cached_property
     def white(self) -> float:
         """The value of white: what the file states, or else what the pixels show."""
-        return self.stated_white or pixels.white(self.pixels)
+        return self.stated_white or pixels.white_level(self.pixels)
 
     def sample(self) -> np.ndarray:
         """An even spread of the valid pixels, as N x 1 or N x 3."""

@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -16,9 +16,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def ahead(
+def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], count: int | None = None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`map`, in order, with at most `count` results under way; by default one for each core."""
     count, items = count or hardware.cores(), iter(items)
     with ThreadPoolExecutor(count) as pool:

@@ -11,7 +11,7 @@ _SENSOR_WHITES = (255, 1023, 4095, 16383, 65535)  # 8, 10, 12, 14 and 16 bits.
 _SAMPLES = 100_000
 
 
-def checked(image: np.ndarray, name: str) -> np.ndarray:
+def as_image(image: np.ndarray, name: str) -> np.ndarray:
     """A caller's array as contiguous uint8, uint16 or float32, without alpha."""
     image = np.asarray(image)
     if image.ndim == 3 and image.shape[2] in (1, 3, 4):
@@ -39,7 +39,7 @@ def check_size(image: np.ndarray, name: str, other: np.ndarray, other_name: str)
         raise FusionError(f"{name}: is {describe(image)}, but {other_name} is {describe(other)}")
 
 
-def unit(dtype: np.dtype) -> float:
+def dtype_max(dtype: np.dtype) -> float:
     return float(np.iinfo(dtype).max) if dtype.kind == "u" else 1.0
 
 
@@ -54,14 +54,14 @@ def is_widened(values: np.ndarray) -> bool:
     return not (values % 257).any()
 
 
-def white(image: np.ndarray) -> float:
+def white_level(image: np.ndarray) -> float:
     """The value of white in a finite image whose file does not state one.
 
     Cameras store 10 to 14 bits in 16, so white is that of the fewest bits that hold the values.
     Floats are such counts too, unless most of them are within 0 to 1: the rest are then highlights.
     """
     if image.dtype == np.uint8 or not image.size:
-        return unit(image.dtype)
+        return dtype_max(image.dtype)
     top, values = float(image.max()), sample(image)
     if image.dtype == np.uint16:
         if top and not top % 257 and is_widened(values):
@@ -91,11 +91,11 @@ def rescale(
     return cv2.addWeighted(flat, gain, flat, 0, offset, out, depth).reshape(image.shape)
 
 
-def to_depth(image: np.ndarray, dtype: DTypeLike, own_white: float | None = None) -> np.ndarray:
+def to_depth(image: np.ndarray, dtype: DTypeLike, white: float | None = None) -> np.ndarray:
     """The same picture on the full scale of another type; for floats, that is 0 to 1."""
-    if image.dtype == dtype and own_white in (None, unit(image.dtype)):
+    if image.dtype == dtype and white in (None, dtype_max(image.dtype)):
         return image
-    return rescale(image, unit(np.dtype(dtype)) / (own_white or white(image)), dtype)
+    return rescale(image, dtype_max(np.dtype(dtype)) / (white or white_level(image)), dtype)
 
 
 def grey(image: np.ndarray) -> np.ndarray:
@@ -106,10 +106,14 @@ def rgb(image: np.ndarray) -> np.ndarray:
     return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
 
 
-def like(image: np.ndarray, other: np.ndarray) -> np.ndarray:
+def convert_like(image: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The image with the other's depth and channels."""
     image = rgb(image) if other.ndim == 3 else grey(image)
-    return image if image.dtype == other.dtype else to_depth(image, other.dtype, unit(image.dtype))
+    return (
+        image
+        if image.dtype == other.dtype
+        else to_depth(image, other.dtype, dtype_max(image.dtype))
+    )
 
 
 def filled(image: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -148,12 +152,6 @@ def resized_roughly(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, size(sample(image)), interpolation=cv2.INTER_NEAREST)
 
 
-def scaling(old: tuple[float, float], new: tuple[float, float]) -> np.ndarray:
-    """The 3 x 3 matrix that resizing applies to pixel centres."""
-    across, down = new[0] / old[0], new[1] / old[1]
-    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
-
-
 def shrink(image: np.ndarray, most_pixels: int) -> np.ndarray:
     """The image reduced to at most so many pixels; a smaller one is returned as it is."""
     scale = (most_pixels / (image.shape[0] * image.shape[1])) ** 0.5
@@ -169,3 +167,12 @@ def stretch(image: np.ndarray) -> np.ndarray:
     if high - low < 1e-6:
         return np.full(image.shape, 0.5, np.float32)
     return rescale(image, 1 / (high - low), np.float32, -low / (high - low))
+
+
+def signed(images: np.ndarray) -> np.ndarray:
+    """8-bit values to the papers' range of [-1, 1]."""
+    return images.astype(np.float32) / 127.5 - 1
+
+
+def unsigned(images: np.ndarray) -> np.ndarray:
+    return np.clip(np.rint((images + 1) * 127.5), 0, 255).astype(np.uint8)

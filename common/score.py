@@ -34,6 +34,7 @@ class Options:
     metrics: str = option("", f"ir, focus, or names between commas: {' '.join(metrics.METRICS)}.")
     format: str = option("table", "How to print the scores.", ["table", "csv", "json"])
     each: bool = option(False, "For folders, print every image's scores as well as the means.")
+    list: bool = option(False, "List the metrics, with their groups and sources, and stop.")
 
 
 def _cut_to_valid(found: list[Frame]) -> list[Frame]:
@@ -68,14 +69,37 @@ def _matched(paths: list[Path], methods: int) -> dict[str, list[Path]]:
     return paired
 
 
+def _catalogue() -> text_tables.Rows:
+    return [
+        {
+            "metric": name,
+            "group": x.group,
+            "better": "higher" if x.higher_is_better else "lower",
+            "source": x.citation,
+        }
+        for name, x in metrics.METRICS.items()
+    ]
+
+
+def _print(rows: text_tables.Rows, form: str) -> None:
+    as_text: dict[str, Any] = {
+        "table": text_tables.as_table,
+        "csv": text_tables.as_csv,
+        "json": text_tables.as_json,
+    }
+    print(as_text[form](rows), end="")
+
+
 def score(flags: Options, sources: list[str]) -> None:
+    if flags.list:
+        return _print(_catalogue(), flags.format)
     if len(sources) != 2 or not flags.fused:
         raise FusionError("give --fused and the two sources; --help has examples")
     names = metrics.resolve(flags.metrics or ("all,PSNR,SSIM" if flags.truth else "all"))
     paths = [Path(path) for path in (*sources, *filter(None, [flags.truth]), *flags.fused)]
     in_folders = paths[0].is_dir()
     jobs = _matched(paths, len(flags.fused)) if in_folders else {paths[0].stem: paths}
-    scoring = parallel.ahead(lambda job: _score(job, names, bool(flags.truth)), jobs.values())
+    scoring = parallel.ordered_map(lambda job: _score(job, names, bool(flags.truth)), jobs.values())
     scores = list(parallel.progress(scoring, len(jobs), "image"))
 
     rows: list[dict[str, Any]] = []
@@ -88,12 +112,9 @@ def score(flags: Options, sources: list[str]) -> None:
         about = {"image": "mean"} if flags.each else {}
         summary = about | {"images": len(found)} if in_folders else {}
         rows.append({"method": method} | summary | metrics.mean(found))
-    if flags.format == "json":
-        print(
-            text_tables.as_json(scores[0][0] if len(rows) == 1 and not in_folders else rows), end=""
-        )
-    else:
-        print((text_tables.as_csv if flags.format == "csv" else text_tables.as_table)(rows), end="")
+    if flags.format == "json" and len(rows) == 1 and not in_folders:
+        return print(text_tables.as_json(scores[0][0]), end="")
+    _print(rows, flags.format)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Runs a local operation on a large image piece by piece, in bounded memory."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -20,13 +21,13 @@ class Tiling(NamedTuple):
 
 def _spans(length: int, tiling: Tiling, reduction: int) -> list[tuple[slice, slice, slice]]:
     """For each piece along a side: what it reads, what it keeps of that, and where that goes."""
-    count = -(-length // tiling.side)
-    step = -(-length // (count * tiling.multiple)) * tiling.multiple
+    count = math.ceil(length / tiling.side)
+    step = math.ceil(length / (count * tiling.multiple)) * tiling.multiple
     spans = []
     for start in range(0, length, step):
         stop, first = min(start + step, length), max(start - tiling.margin, 0)
         read = slice(first, stop + tiling.margin)
-        start, stop, first = (-(-at // reduction) for at in (start, stop, first))
+        start, stop, first = (math.ceil(at / reduction) for at in (start, stop, first))
         spans.append((read, slice(start - first, stop - first), slice(start, stop)))
     return spans
 
@@ -39,7 +40,7 @@ def apply(
     reduction: int = 1,
 ) -> np.ndarray:
     """`operation(*images)`, whose result is `reduction` times smaller than the images each way."""
-    height, width = (-(-side // reduction) for side in images[0].shape[:2])
+    height, width = (math.ceil(side / reduction) for side in images[0].shape[:2])
     if tiling.fits(images[0]):
         return operation(*(pixels.padded(x, tiling.multiple) for x in images))[:height, :width]
 
@@ -49,7 +50,7 @@ def apply(
 
     grid = itertools.product(*(_spans(side, tiling, reduction) for side in images[0].shape[:2]))
     result = np.empty(0)
-    for place, part in parallel.ahead(piece, grid, threads):
+    for place, part in parallel.ordered_map(piece, grid, threads):
         if not result.size:
             result = np.empty((height, width, *part.shape[2:]), part.dtype)
         result[place] = part

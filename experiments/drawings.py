@@ -10,7 +10,7 @@ import numpy as np
 
 from common import pixels
 from common.io import images
-from msgan import scenes
+from msgan import defocus
 
 Size = tuple[int, int]
 
@@ -78,7 +78,7 @@ def street(size: Size = (640, 480), seed: int = 0) -> tuple[np.ndarray, np.ndarr
     return pixels.rescale(counts, 1, np.uint16), pixels.rescale(visible, 1, np.uint8)
 
 
-def cards(size: Size = (640, 480), seed: int = 0) -> list[scenes.Layer]:
+def cards(size: Size = (640, 480), seed: int = 0) -> list[defocus.Layer]:
     """Three printed cards, far to near."""
     rng = np.random.default_rng(seed)
     width, height = size
@@ -109,7 +109,7 @@ def cards(size: Size = (640, 480), seed: int = 0) -> list[scenes.Layer]:
             mask, [np.rint(np.multiply(corners, size)).astype(np.int32)], (255,), cv2.LINE_AA
         )
         flat = np.full(mask.shape, depth, np.float32)
-        layers.append(scenes.Layer(scenes.linear(paper), mask / np.float32(255), flat))
+        layers.append(defocus.Layer(defocus.linear(paper), mask / np.float32(255), flat))
     return layers
 
 
@@ -118,9 +118,9 @@ def stack(
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Aligned frames of the cards, focused from near to far, and the truth."""
     layers = cards(size, seed)
-    pictures = [scenes.render(layers, focus, 7) for focus in np.linspace(0.1, 0.9, count)]
+    pictures = [defocus.render(layers, focus, 7) for focus in np.linspace(0.1, 0.9, count)]
     *frames, truth = (
-        pixels.rescale(x, 255, np.uint8) for x in (*pictures, scenes.render(layers, 0, 0))
+        pixels.rescale(x, 255, np.uint8) for x in (*pictures, defocus.render(layers, 0, 0))
     )
     return frames, truth
 

@@ -18,11 +18,12 @@ import cv2
 import numpy as np
 
 import msgan
-from common import datasets, metrics, pixels
+from common import metrics, pixels
 from common.cli import entry, options, text_tables
 from common.cli.options import option
+from common.data import datasets
 from common.io import images
-from msgan import scenes, synthetic
+from msgan import defocus, photographs
 
 FRAMES, SIZE, BORDER = 8, (640, 448), 32
 
@@ -30,7 +31,7 @@ FRAMES, SIZE, BORDER = 8, (640, 448), 32
 @dataclass(frozen=True)
 class Options:
     split: str = option("test", "Where the photographs come from.", ["val", "test"])
-    stacks: int = option(8, "Stacks of each kind.", least=1)
+    stacks: int = option(8, "Stacks of each kind.", minimum=1)
     models: tuple[str, ...] = option(("plus", "paper"), "Our models to score.")
     rival: tuple[str, ...] = options.repeated(
         "A command with {frames}, {output} and perhaps {align}, which becomes ecc or none."
@@ -55,11 +56,13 @@ def make_stack(
         alpha = cv2.warpAffine(mask / np.float32(255), shift, large)[..., None]
         alpha = alpha if across else np.ones_like(alpha)
         layers.append(
-            scenes.Layer(scenes.linear(colour, 1), alpha, scenes.ramp(alpha.shape, depth, 0.2, rng))
+            defocus.Layer(
+                defocus.linear(colour, 1), alpha, defocus.ramp(alpha.shape, depth, 0.2, rng)
+            )
         )
 
     def shot(focus: float, aperture: float, matrix: np.ndarray) -> np.ndarray:
-        picture = scenes.render(layers, focus, aperture)
+        picture = defocus.render(layers, focus, aperture)
         picture = cv2.warpAffine(picture, matrix, large, None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
         return 255 * cv2.resize(picture, SIZE, interpolation=cv2.INTER_AREA)
 
@@ -70,8 +73,8 @@ def make_stack(
         matrix = cv2.getRotationMatrix2D(SIZE, rng.normal(0, 0.15), 1 + breathing * away)
         matrix[:, 2] += rng.normal(0, 4, 2)
         picture = shot(focus, aperture, matrix if moving and away else still)
-        frames.append(scenes.photographed(picture, 1.5, 100, rng))
-    return frames, scenes.photographed(shot(0, 0, still), 0, 100, rng)
+        frames.append(defocus.photographed(picture, 1.5, 100, rng))
+    return frames, defocus.photographed(shot(0, 0, still), 0, 100, rng)
 
 
 def _rival(command: str, frames: list[np.ndarray], moving: bool) -> np.ndarray:
@@ -108,13 +111,13 @@ def _scores(fused: np.ndarray, truth: np.ndarray) -> dict[str, float]:
 
 
 def measure(flags: Options, _: list[str]) -> None:
-    samples = datasets.load("segmentation", flags.split, synthetic.ROLES)
+    samples = datasets.load("segmentation", flags.split, photographs.ROLES)
     found: dict[tuple[str, str], list[dict[str, float]]] = {}
     for kind in ("still", "moving"):
         moving = kind == "moving"
         for index in range(flags.stacks):
-            photographs = [x.read(*synthetic.ROLES) for x in samples[3 * index : 3 * index + 3]]
-            frames, truth = make_stack(photographs, moving, np.random.default_rng(index))
+            pictures = [x.read(*photographs.ROLES) for x in samples[3 * index : 3 * index + 3]]
+            frames, truth = make_stack(pictures, moving, np.random.default_rng(index))
             results = {m: msgan.fuse_stack(frames, m, align=moving) for m in flags.models}
             results |= {command: _rival(command, frames, moving) for command in flags.rival}
             for method, fused in results.items():

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 import mjgan
-from common import datasets, metrics, parallel, pixels
+from common import metrics, parallel, pixels
 from common.cli import entry, text_tables
 from common.cli.options import option
-from mjgan.registration import mean_distance
+from common.data import datasets
+from common.geometry import mean_distance
 
 SETS = ("tno", "roadscene", "msrs_day", "msrs_night")
 
@@ -20,7 +21,7 @@ SETS = ("tno", "roadscene", "msrs_day", "msrs_night")
 @dataclass(frozen=True)
 class Options:
     split: str = option("test", "The pairs to warp.", ["train", "test"])
-    every: int = option(1, "Use one pair in so many.", least=1)
+    every: int = option(1, "Use one pair in so many.", minimum=1)
 
 
 def random_warp(size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
@@ -55,7 +56,7 @@ def measure(flags: Options, _: list[str]) -> None:
     everything: list[dict[str, float]] = []
     for name in SETS:
         samples = datasets.load(name, flags.split, ("ir", "vis"))[:: flags.every]
-        found = list(parallel.ahead(trial, enumerate(samples, len(everything))))
+        found = list(parallel.ordered_map(trial, enumerate(samples, len(everything))))
         rows.append({"set": name, "pairs": len(found)} | metrics.mean(found))
         everything += found
     rows.append({"set": "all", "pairs": len(everything)} | metrics.mean(everything))

@@ -10,17 +10,17 @@ import json
 import shutil
 from pathlib import Path
 
-from common import runs
 from common.cli import entry, options
 from common.errors import FusionError
 from common.io import files
-from common.training import command
-from experiments import packed, stored
-from experiments.tables import methods
+from common.models import run_folder
+from common.training import resume
+from experiments import packed_weights, regression_scores
+from experiments.baselines import registry
 
 
 def _copy(folder: Path, target: Path) -> None:
-    for name in (runs.RECORD, runs.WEIGHTS, runs.GRAPH, runs.TILE_GRAPH):
+    for name in (run_folder.RECORD, run_folder.WEIGHTS, run_folder.GRAPH, run_folder.TILE_GRAPH):
         if (folder / name).exists():
             # By way of a draft, because the run's file may be a link to the one that it replaces.
             with files.atomic(target / name) as draft:
@@ -30,20 +30,22 @@ def _copy(folder: Path, target: Path) -> None:
 
 
 def _target(folder: Path) -> Path:
-    record = runs.read_record(folder)
+    record = run_folder.read_record(folder)
     flags = record["flags"]
     is_ablation = flags.get("adversarial_weight") == 0 or False in map(flags.get, ("mfe", "jaf"))
-    if folder.name in methods.TRAINED.values():
-        target = packed.FOLDER / folder.name
+    if folder.name in registry.WEIGHTS.values():
+        target = packed_weights.FOLDER / folder.name
     elif is_ablation or flags["model"] not in ("paper", "plus"):
-        raise FusionError(f"{folder}: must be named as one of the folders in {packed.FOLDER}")
+        raise FusionError(
+            f"{folder}: must be named as one of the folders in {packed_weights.FOLDER}"
+        )
     else:
-        target = runs.locate(record["family"], flags["model"])
+        target = run_folder.locate(record["family"], flags["model"])
     if target.exists() and target.samefile(folder):
         raise FusionError(f"{folder}: is where this model is shipped to; name a run folder")
-    if not (folder / runs.WEIGHTS).is_file():
-        raise FusionError(f"{folder}: has no {runs.WEIGHTS}")
-    if target.parent != packed.FOLDER and not command.is_done(folder):
+    if not (folder / run_folder.WEIGHTS).is_file():
+        raise FusionError(f"{folder}: has no {run_folder.WEIGHTS}")
+    if target.parent != packed_weights.FOLDER and not resume.is_done(folder):
         raise FusionError(f"{folder}: is not finished and exported")
     return target
 
@@ -51,10 +53,10 @@ def _target(folder: Path) -> Path:
 def ship(_: options.NoOptions, folders: list[str]) -> None:
     # All are checked first, so that a refusal leaves no weights without their stored scores.
     for folder, target in [(folder, _target(folder)) for folder in map(Path, folders)]:
-        (packed.pack if target.parent == packed.FOLDER else _copy)(folder, target)
+        (packed_weights.pack if target.parent == packed_weights.FOLDER else _copy)(folder, target)
         print(target)
-    scores = stored.everything(Path("outputs/cache"))
-    files.write_text(stored.PATH, json.dumps(scores, indent=1, sort_keys=True) + "\n")
+    scores = regression_scores.everything(Path("outputs/cache"))
+    files.write_text(regression_scores.PATH, json.dumps(scores, indent=1, sort_keys=True) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
-"""Infrared and visible fusion. docs/infrared.md is the guide."""
+"""Infrared and visible fusion. docs/api.md describes these names."""
 
+from common import __version__
+from common.errors import FusionError
 from mjgan.fusion import Fuser, fuse_pair
-from mjgan.registration import calibrate, register
-from mjgan.transform import Transform
+from mjgan.registration.calibration import calibrate, register
+from mjgan.registration.transform import Transform
 
-__all__ = ["Fuser", "Transform", "calibrate", "fuse_pair", "register"]
+__all__ = ["Fuser", "FusionError", "Transform", "__version__", "calibrate", "fuse_pair", "register"]

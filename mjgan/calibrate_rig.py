@@ -6,6 +6,7 @@ Examples:
 """
 
 import logging
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +15,12 @@ from common.cli import entry
 from common.cli.options import option
 from common.errors import FusionError
 from common.io import files
-from mjgan import points, registration
+from mjgan.registration import calibration, points
 from mjgan.sources import Footage
 
 log = logging.getLogger(__name__)
 
-MOST_FRAMES = 32
+MAX_FRAMES = 32
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Options:
         "", f"A CSV file of four or more marked points: {','.join(points.COLUMNS)}."
     )
     output: str = option("", "The transform file to write.", short="o")
-    fps: float = option(0.0, "Frames a second of a sequence that goes with a video.", least=0)
+    fps: float = option(0.0, "Frames a second of a sequence that goes with a video.", minimum=0)
     overwrite: bool = option(False, "Replace the output if it exists.")
 
 
@@ -44,10 +45,10 @@ def calibrate(flags: Options, arguments: list[str]) -> None:
         ir_size, visible_size = (pixels.size(x.pixels) for x in next(footage.pairs(limit=1)))
         transform = points.fit(points.read(Path(flags.points)), ir_size, visible_size, flags.points)
     else:
-        every = max(-(-footage.count // MOST_FRAMES), 1)
+        every = max(math.ceil(footage.count / MAX_FRAMES), 1)
         pairs = footage.pairs(every)
         # Someone who asks for a calibration wants small corrections too.
-        transform = registration.calibrate(pairs, flags.ir, cautious=False)
+        transform = calibration.calibrate(pairs, flags.ir, cautious=False)
         if transform.is_plain:
             log.info("No warp was found. If one is needed, use --points.")
     transform.save(flags.output)

@@ -18,7 +18,7 @@ from common.io import files, folders, formats
 from common.result import Job
 from mjgan import jobs, sources
 from mjgan.fusion import Fuser
-from mjgan.transform import Transform
+from mjgan.registration.transform import Transform
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class Options(batch.Options, _Sources):
         0.0,
         "Frames a second of a sequence. Without it, a sequence keeps step with a video frame by "
         "frame, and two sequences run at 30.",
-        least=0,
+        minimum=0,
     )
 
     def method(self) -> jobs.Method:
@@ -97,12 +97,15 @@ def fuse(flags: Options, arguments: list[str]) -> None:
     method = flags.method()
     model = Fuser(method.model, ir_range=method.ir_range).model  # Checks both before any work.
     if ir.is_dir() and visible.is_dir() and formats.suffix(output) not in formats.WRITTEN_VIDEO:
-        settings = {"model": model.checksum, "align": flags.align, "ir_range": method.ir_range}
-        threads = None if model.is_plus else 1
-        batch.run_many(_plans(flags, method, ir, visible), flags, settings, threads)
+        settings = {
+            "model": model.exported.checksum,
+            "align": flags.align,
+            "ir_range": method.ir_range,
+        }
+        batch.run_many(_plans(flags, method, ir, visible), flags, settings, model.pairs_at_once)
     else:
         batch.run_one(_job(flags, method, ir, visible, output), flags)
-    log.info("Fused by %s.", model.label)
+    log.info("Fused by %s.", model.exported.label)
 
 
 def main() -> None:

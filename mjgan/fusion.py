@@ -4,23 +4,29 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from common import pixels, runtime, tiles
+from common import pixels, tiles
+from common.buffers import Buffers
 from common.errors import FusionError
 from common.frame import Frame
-from common.scratch import Scratch
-from mjgan import bands, colour
+from common.models import runtime
+from mjgan import colour
+from mjgan.model import GreyPair, Model
+from mjgan.paper.inference import Paper
+from mjgan.plus.inference import Plus
+from mjgan.registration.transform import Transform
 from mjgan.smoothing import Smoother
 from mjgan.thermal import intake, levels
-from mjgan.transform import Transform
 
-PLUS_TILING = tiles.Tiling(1024, 112, bands.MULTIPLE)
-PAPER_TILING = tiles.Tiling(336, 24)
-PAPER_WHOLE, PAPER_COPY = 640_000, 120_000  # Pixels. The paper's model takes 1.5 kB for each.
-_PAINT_TILING = tiles.Tiling(1024, 0)
-_scratch = Scratch()
+_MODELS: dict[str, Callable[[runtime.ExportedModel], Model]] = {"paper": Paper, "plus": Plus}
+_buffers = Buffers()
+
+
+def load(name: str | Path) -> Model:
+    """`name` is "plus", "paper" or a run folder."""
+    exported = runtime.load("mjgan", name)
+    return _MODELS[exported.flags["model"]](exported)
 
 
 class Fused(NamedTuple):
@@ -37,7 +43,7 @@ def _show_thermal_in_gaps(
     coverage: np.ndarray | None,
 ) -> np.ndarray | None:
     """Paints over where the visible frame has no data. Returns where either frame has some."""
-    values = np.clip(thermal[~valid] / pixels.unit(thermal.dtype), 0, 1) * white
+    values = np.clip(thermal[~valid] / pixels.dtype_max(thermal.dtype), 0, 1) * white
     np.atleast_3d(fused)[~valid] = values[:, None]
     if coverage is None or (valid := valid | (coverage > 0)).all():
         return None
@@ -60,7 +66,7 @@ class Fuser:
     ) -> None:
         if ir_range is not None and not -np.inf < ir_range[0] < ir_range[1] < np.inf:
             raise FusionError(f"ir_range: {ir_range[0]} is not below {ir_range[1]}")
-        self.model = runtime.load("mjgan", model)
+        self.model = load(model)
         self.transform, self.ir_range = transform, ir_range
         self._smoother = Smoother()
 
@@ -76,7 +82,7 @@ class Fuser:
         thermal = self._thermal_picture(ir)
         if not transform.is_plain or transform.ir_size != transform.visible_size:
             thermal = transform.apply(
-                pixels.to_depth(thermal, np.float32, pixels.unit(thermal.dtype))
+                pixels.to_depth(thermal, np.float32, pixels.dtype_max(thermal.dtype))
             )
         coverage, ir_mask = None if transform.is_plain else transform.coverage, None
         if (seen := intake.seen_area(ir)) is not None:
@@ -101,25 +107,22 @@ class Fuser:
         masks: tuple[np.ndarray | None, np.ndarray | None],
     ) -> np.ndarray:
         grey = pixels.grey(visible)
-        if self.model.is_plus:
-            tiling, source, fuse = PLUS_TILING, ir, self._plus(ir, grey, white, masks)
-        else:  # The paper's model needs its whole result before it can stretch any of it.
-            tiling, source, fuse = _PAINT_TILING, self._paper(ir, grey, white), None
+        tiling, source, fuse = self.model.prepare(GreyPair(ir, grey, white, masks), self._smoother)
 
-        def paint(
+        def fuse_tile(
             source: np.ndarray,
             grey: np.ndarray,
             visible: np.ndarray,
             coverage: np.ndarray | None = None,
         ) -> np.ndarray:
-            luma = pixels.rescale(grey, 1 / white, np.float32, out=_scratch("luma", grey))
-            fused = fuse(source, luma) if fuse else source
+            luma = pixels.rescale(grey, 1 / white, np.float32, out=_buffers("luma", grey))
+            fused = fuse(source, luma)
             if coverage is not None:
                 fused = luma + (fused - luma) * pixels.to_depth(coverage, np.float32)
-            return colour.recolour(fused, visible, luma, white, _scratch)
+            return colour.recolour(fused, visible, luma, white, _buffers)
 
         planes = [source, grey, visible] + ([] if coverage is None else [coverage])
-        return tiles.apply(paint, planes, tiling, threads=None)
+        return tiles.apply(fuse_tile, planes, tiling, threads=None)
 
     def _thermal_picture(self, ir: Frame) -> np.ndarray:
         if self.ir_range is None and levels.is_display_ready(ir):
@@ -132,49 +135,6 @@ class Fuser:
         if span != (0, 0):  # A blank frame has no unit.
             levels.check_unit(self.ir_range, span, ir.name)
         return levels.scaled(values, self.ir_range)
-
-    def _plus(
-        self, ir: np.ndarray, grey: np.ndarray, white: float, masks: tuple
-    ) -> Callable[..., np.ndarray]:
-        """What fuses any part of these frames."""
-        ir_white = pixels.unit(ir.dtype)
-        context = self._smoother.follow(
-            "context", bands.context(ir, grey, (ir_white, white), masks)
-        )
-        graph = self.model.graph if PLUS_TILING.fits(ir) else self.model.serial_graph
-
-        def fuse(ir: np.ndarray, luma: np.ndarray) -> np.ndarray:
-            ir = pixels.rescale(ir, 1 / ir_white, np.float32, out=_scratch("ir", ir))
-            analysis = bands.analyse(ir, luma, context, _scratch)
-            maps = graph(analysis.features[None], context[None])[0][0]
-            return bands.blend(analysis.bands, list(maps), bands.OnArrays(_scratch))
-
-        return fuse
-
-    def _paper(self, ir: np.ndarray, grey: np.ndarray, white: float) -> np.ndarray:
-        ir, visible = (
-            pixels.to_depth(ir, np.float32, pixels.unit(ir.dtype)),
-            pixels.rescale(grey, 1 / white, np.float32),
-        )
-
-        def batches(*sources: np.ndarray) -> list[np.ndarray]:
-            return [(2 * source - 1)[None, ..., None] for source in sources]
-
-        # The means of an image too large to pass whole are those of a copy that can.
-        is_small = ir.size <= PAPER_WHOLE
-        copies = (x if is_small else pixels.shrink(x, PAPER_COPY) for x in (ir, visible))
-        whole, *own = self.model.graph(*batches(*copies))
-        means = [self._smoother.follow(f"mean {n}", x, np.abs(x).max()) for n, x in enumerate(own)]
-        fused = whole[0, ..., 0]
-        if not is_small or not all(map(np.array_equal, means, own)):
-            fused = tiles.apply(
-                lambda *sources: self.model.tile_graph(*batches(*sources), *means)[0][0, ..., 0],
-                [ir, visible],
-                PAPER_TILING,
-            )
-        span = np.array(cv2.minMaxLoc(fused)[:2] if self.model.flags["stretch"] else (-1, 1))
-        low, high = self._smoother.follow("stretch", span, span[1] - span[0])
-        return levels.scaled(fused, (low, high))
 
 
 def fuse_pair(

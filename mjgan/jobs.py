@@ -12,11 +12,11 @@ from common import parallel, pixels
 from common.frame import Frame
 from common.io import frames, images, tags
 from common.result import Result
-from mjgan import registration
 from mjgan.fusion import Fuser
+from mjgan.registration import calibration
+from mjgan.registration.transform import Transform
 from mjgan.sources import Footage, Pair
 from mjgan.thermal.levels import Range
-from mjgan.transform import Transform
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Method:
     def fuser(self, pairs: Iterator[Pair], name: str) -> Fuser:
         transform = self.transform
         if self.align and not transform:
-            transform = registration.calibrate(pairs, name)
+            transform = calibration.calibrate(pairs, name)
             if not transform.is_plain:
                 log.info("%s: registered to the visible frame.", name)
         return Fuser(self.model, transform, self.ir_range)
@@ -50,13 +50,13 @@ def _fuse(fuser: Fuser, pair: Pair, title: str, keep_sources: bool) -> PairResul
     fused = fuser.fuse_frames(*pair)
     sources = []
     if keep_sources:
-        shown = Frame(fused.thermal, stated_white=pixels.unit(fused.thermal.dtype))
+        shown = Frame(fused.thermal, stated_white=pixels.dtype_max(fused.thermal.dtype))
         sources = [
             Frame(shown.at_depth(np.uint8), "Infrared"),
             dataclasses.replace(pair[1], name="Visible"),
         ]
     return PairResult(
-        title, fused.image, fuser.model.label, "ir", sources, transform=fused.transform
+        title, fused.image, fuser.model.exported.label, "ir", sources, transform=fused.transform
     )
 
 
@@ -71,7 +71,7 @@ def fuse_files(
     def read(path: Path) -> Frame:
         return frames.read_single(path, "name a video as the output")
 
-    thermal, photograph = parallel.ahead(read, [ir, visible])
+    thermal, photograph = parallel.ordered_map(read, [ir, visible])
     fuser = method.fuser(iter([(thermal, photograph)]), str(ir))
     result = _fuse(fuser, (thermal, photograph), f"{ir.name} and {visible.name}", keep_sources)
     images.write(output, result.image, tags.read(visible))
@@ -100,7 +100,9 @@ def fuse_video(
         return results[0].image
 
     # One frame at a time and in order, but beside the decoding and encoding of its neighbours.
-    fused = parallel.progress(parallel.ahead(fuse, footage.pairs(), 1), footage.count, "frame")
+    fused = parallel.progress(
+        parallel.ordered_map(fuse, footage.pairs(), 1), footage.count, "frame"
+    )
     video_writing.write(output, fused, footage.rate, footage.visible.video)
     if save_transform:
         results[0].transform.save(save_transform)

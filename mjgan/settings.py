@@ -1,7 +1,7 @@
 """The flags of `python -m mjgan.train`. The defaults are the paper's values (section 4.1.2)."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from common.cli.options import option
 from common.training import settings
@@ -10,22 +10,25 @@ from common.training import settings
 @dataclass(frozen=True, kw_only=True)
 class Settings(settings.Settings):
     family = "mjgan"
+    recipes: ClassVar = {"paper": "mjgan.paper.training", "plus": "mjgan.plus.training"}
 
     data: tuple[str, ...] = option(("tno",), "Data sets by name, or folders with ir/ and vis/.")
     transform: str = option("", "A rig's saved transform, for pairs that are not registered.")
-    patch_stride: int = option(12, "Pixels between patches.", least=1)
-    width: int = option(16, "Channels in the generator's encoder layers.", least=1)
+    width: int = option(16, "Channels in the generator's encoder layers.", minimum=1)
+
+    # The rest are `paper`'s alone.
+    patch_stride: int = option(12, "Pixels between patches.", minimum=1)
     mfe: bool = option(True, "Leave out multi-scale feature extraction (Table 6).")
     jaf: bool = option(True, "Concatenate in place of joint attention fusion (Table 6).")
-    head_start: int = option(3, "Steps that the discriminators take before the game.", least=0)
-    content_weight: float = option(1.0, "Lambda 1 of Eq. 15.", least=0)
-    ssim_weight: float = option(0.35, "Lambda 2 of Eq. 15.", least=0)
-    adversarial_weight: float = option(1.0, "Lambda 3 of Eq. 15.", least=0)
-    ir_intensity: float = option(1.0, "Epsilon 1 of Eq. 16.", least=0)
-    visible_intensity: float = option(0.3, "Epsilon 2 of Eq. 16.", least=0)
-    ir_gradient: float = option(3.0, "Epsilon 3 of Eq. 16.", least=0)
-    visible_gradient: float = option(5.0, "Epsilon 4 of Eq. 16.", least=0)
-    visible_ssim: float = option(1.8, "Eta of Eq. 17.", least=0)
+    head_start: int = option(3, "Steps that the discriminators take before the game.", minimum=0)
+    content_weight: float = option(1.0, "Lambda 1 of Eq. 15.", minimum=0)
+    ssim_weight: float = option(0.35, "Lambda 2 of Eq. 15.", minimum=0)
+    adversarial_weight: float = option(1.0, "Lambda 3 of Eq. 15.", minimum=0)
+    ir_intensity: float = option(1.0, "Epsilon 1 of Eq. 16.", minimum=0)
+    visible_intensity: float = option(0.3, "Epsilon 2 of Eq. 16.", minimum=0)
+    ir_gradient: float = option(3.0, "Epsilon 3 of Eq. 16.", minimum=0)
+    visible_gradient: float = option(5.0, "Epsilon 4 of Eq. 16.", minimum=0)
+    visible_ssim: float = option(1.8, "Eta of Eq. 17.", minimum=0)
     norm: str = option("mean_square", "The 2-norm of Eq. 16.", ["euclidean", "mean_square"])
     gradient: str = option("sobel", "The operator of Eq. 16.", ["laplacian", "sobel"])
     judged: str = option(

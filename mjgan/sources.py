@@ -138,5 +138,5 @@ class Footage:
         return (
             map(read, chosen)
             if self.ir.video and self.visible.video
-            else parallel.ahead(read, chosen)
+            else parallel.ordered_map(read, chosen)
         )

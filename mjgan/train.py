@@ -4,8 +4,8 @@ Example: python -m mjgan.train --flagfile=experiments/flags/mjgan_short.flags
 """
 
 from common.cli import entry
-from common.training import command
+from common.training import command, resume
 from mjgan.settings import Settings
 
 if __name__ == "__main__":
-    entry.run(Settings, command.train, __doc__)
+    entry.run(Settings, command.train, __doc__, defaults=resume.tuning_defaults)

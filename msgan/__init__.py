@@ -1,5 +1,7 @@
-"""Multi-focus fusion. docs/focus.md is the guide."""
+"""Multi-focus fusion. docs/api.md describes these names."""
 
-from msgan.stacking import fuse_stack
+from common import __version__
+from common.errors import FusionError
+from msgan.fusion import fuse_stack
 
-__all__ = ["fuse_stack"]
+__all__ = ["FusionError", "__version__", "fuse_stack"]

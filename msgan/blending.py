@@ -5,43 +5,16 @@ import itertools
 import cv2
 import numpy as np
 
-from common import parallel, pixels, runtime, tiles
+from common import geometry, parallel, pixels
 from common.frame import Frame
-from msgan import alignment, focus
-from msgan.alignment import Placement
+from msgan.alignment import exposure
+from msgan.alignment.plan import Placement
 
-SCORE_TILING = tiles.Tiling(1120, 128, focus.MULTIPLE)
-# These two were chosen on generated validation stacks, sharp and enlarged.
-HARDNESS = 3.0  # Multiplies the scores.
-SOFT_SIDE = 2048  # Larger frames are softer: from this size up, the coarse score counts in full.
-RIM = 64
 BLOCK = 128, 512  # Rows and columns blended at a time, which stay in the processor's cache.
 NEGLIGIBLE = 14.0  # A frame that scores this much below the best has a millionth of its weight.
 _OUTSIDE = -1e5
 _FADE = 4.0  # Pixels.
 _UNIT = 2.0**20  # cv2.blendLinear adds 1e-5 to the sum of its weights, so they must dwarf that.
-
-
-def scores(frame: np.ndarray, model: runtime.Model) -> np.ndarray:
-    """How sharp the frame is at each place, at half its size. It is judged before any warping."""
-    grey = focus.brightness(frame)
-    gain = focus.gain(grey)
-
-    def score_tile(part: np.ndarray) -> np.ndarray:
-        return model.serial_graph(focus.features(part, gain)[None])[0][0, 0]
-
-    def score(image: np.ndarray) -> np.ndarray:
-        # Scores shift near the network's border, and aligned frames do not share their borders.
-        wider = cv2.copyMakeBorder(image, *[RIM] * 4, cv2.BORDER_REFLECT)
-        found = tiles.apply(score_tile, [wider], SCORE_TILING, reduction=2)
-        return HARDNESS * found[RIM // 2 : -RIM // 2, RIM // 2 : -RIM // 2]
-
-    # At a quarter of the size, soft detail looks sharp and noise is gone. That tells a smooth
-    # surface in focus from one blurred to nothing, which the full size cannot.
-    small = cv2.resize(grey, pixels.size(grey[::4, ::4]), interpolation=cv2.INTER_AREA)
-    fine = score(grey)
-    coarse = cv2.resize(score(small), pixels.size(fine))
-    return cv2.scaleAdd(coarse, min(max(grey.shape) / SOFT_SIDE, 1), fine, coarse)
 
 
 class Softmax:
@@ -58,7 +31,7 @@ class Softmax:
     def add(self, source: Frame, score: np.ndarray, placement: Placement) -> None:
         frame = source.pixels
         self._widen(frame)
-        self.white = max(self.white, source.white / pixels.unit(frame.dtype))
+        self.white = max(self.white, source.white / pixels.dtype_max(frame.dtype))
         gaps = None if source.valid is None else ~source.valid * np.uint8(255)
         self.has_gaps |= gaps is not None
         height, width = frame.shape[:2]
@@ -70,7 +43,7 @@ class Softmax:
                 at = np.s_[top : top + BLOCK[0], left : left + BLOCK[1]]
                 self._add_block(frame, gaps, score, placement, at, limits)
 
-        for _ in parallel.ahead(add_rows, range(0, height, BLOCK[0])):
+        for _ in parallel.ordered_map(add_rows, range(0, height, BLOCK[0])):
             pass
         self.count += 1
 
@@ -79,7 +52,7 @@ class Softmax:
         if frame.ndim > self.like.ndim:
             self.mean, self.like = pixels.rgb(self.mean), pixels.rgb(self.like)
         if frame.itemsize > self.like.itemsize:
-            self.mean *= pixels.unit(frame.dtype) / pixels.unit(self.like.dtype)
+            self.mean *= pixels.dtype_max(frame.dtype) / pixels.dtype_max(self.like.dtype)
             self.like = self.like.astype(frame.dtype)
 
     def _add_block(
@@ -95,21 +68,21 @@ class Softmax:
         size = pixels.size(total)
         matrix = np.eye(3)[:2] if placement.matrix is None else placement.matrix
         matrix = matrix @ [[1, 0, at[1].start], [0, 1, at[0].start], [0, 0, 1]]
-        own = alignment.warp(score, matrix / 2 - [0, 0, 0.25], size, cv2.INTER_LINEAR)
+        own = geometry.warp(score, matrix / 2 - [0, 0, 0.25], size, cv2.INTER_LINEAR)
         if limits:
             _fade_out(own, matrix, pixels.size(frame))
         if gaps is not None:
-            own[alignment.warp(gaps, matrix, size, cv2.INTER_LINEAR) > 0] = _OUTSIDE
+            own[geometry.warp(gaps, matrix, size, cv2.INTER_LINEAR) > 0] = _OUTSIDE
         lead = own - total
         if lead.max() < -NEGLIGIBLE:
             return
         part = frame[at]
         if limits:
-            part = alignment.warp(frame, matrix, size, cv2.INTER_CUBIC)
+            part = geometry.warp(frame, matrix, size, cv2.INTER_CUBIC)
             part = np.clip(part, *np.array(limits, frame.dtype), out=part)
-        part = alignment.exposed(part, placement.gain)
+        part = exposure.apply_gain(part, placement.gain)
         part = pixels.rescale(
-            part, pixels.unit(self.like.dtype) / pixels.unit(part.dtype), np.float32
+            part, pixels.dtype_max(self.like.dtype) / pixels.dtype_max(part.dtype), np.float32
         )
         odds = cv2.exp(np.clip(lead, -30, 30, out=lead))
         old, new = np.full_like(odds, _UNIT), odds * _UNIT
@@ -123,7 +96,7 @@ class Softmax:
         image, valid = pixels.rescale(self.mean, 1, self.like.dtype), None
         if self.has_gaps and (unseen := self.log_total < _OUTSIDE / 2).any():
             image[unseen], valid = 0, ~unseen
-        return Frame(image, "result", valid, self.white * pixels.unit(image.dtype))
+        return Frame(image, "result", valid, self.white * pixels.dtype_max(image.dtype))
 
 
 def _fade_out(score: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> None:

@@ -14,14 +14,13 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import runtime
 from common.cli import batch, entry
 from common.cli.options import option
 from common.errors import FusionError
 from common.io import formats
 from common.io.frames import FrameSource
 from common.result import Job
-from msgan import jobs, sources
+from msgan import fusion, jobs, sources
 
 log = logging.getLogger(__name__)
 
@@ -69,19 +68,23 @@ def _plans(flags: Options, inputs: list[Path]) -> batch.Plans:
 def fuse(flags: Options, arguments: list[str]) -> None:
     if not arguments or not flags.output:
         raise FusionError("give --output and the frames; --help has examples")
-    model = runtime.load("msgan", flags.model)
-    if flags.depth_map and not model.is_plus:
+    model = fusion.load(flags.model)
+    if flags.depth_map and not model.has_depth:
         raise FusionError(
             "--depth_map: the paper model paints new pixels, and has no depth to give"
         )
     inputs = [Path(argument) for argument in arguments]
     if plans := _plans(flags, inputs):
-        settings = {"model": model.checksum, "align": flags.align, "reference": flags.reference}
+        settings = {
+            "model": model.exported.checksum,
+            "align": flags.align,
+            "reference": flags.reference,
+        }
         batch.run_many(plans, flags, settings, threads=1)
     else:
         extras = (Path(x) if x else None for x in (flags.depth_map, flags.save_aligned))
         batch.run_one(_job(flags, inputs, jobs.Outputs(Path(flags.output), *extras)), flags)
-    log.info("Fused by %s.", model.label)
+    log.info("Fused by %s.", model.exported.label)
 
 
 def main() -> None:

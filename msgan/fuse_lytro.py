@@ -6,12 +6,14 @@ Example: python -m msgan.fuse_lytro --output_dir=outputs/lytro
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import datasets, metrics, parallel, runtime
+from common import metrics, parallel
 from common.cli import entry, text_tables
 from common.cli.options import option
+from common.data import datasets
 from common.errors import FusionError
 from common.io import files, images
-from msgan.stacking import fuse_stack
+from common.models import runtime
+from msgan.fusion import fuse_stack
 
 # The row "Proposed" of the paper's Table 2.
 REPORTED = {
@@ -49,7 +51,9 @@ def fuse_lytro(flags: Options, arguments: list[str]) -> None:
         images.write(outputs[sample.id], fused)
         return metrics.score(frames[0], frames[1], fused, "focus") if len(frames) == 2 else None
 
-    scores = [x for x in parallel.progress(parallel.ahead(fuse, samples), len(samples), "set") if x]
+    scores = [
+        x for x in parallel.progress(parallel.ordered_map(fuse, samples), len(samples), "set") if x
+    ]
     rows = [{"method": label, "source": "measured", "pairs": len(scores)} | metrics.mean(scores)]
     if flags.data == "lytro":
         rows.append({"method": "MsGAN", "source": "the paper's Table 2", "pairs": 20} | REPORTED)

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from common import pixels, runtime
+from common import pixels
 from common.errors import FusionError
 from common.frame import Frame
 from common.io import formats, images, tags
 from common.io.frames import FrameSource
 from common.result import Result
+from msgan import fusion
 from msgan.stacking import Stack
 
 
@@ -62,7 +63,7 @@ def fuse_files(
     frames.check_one_axis()
     if len(frames) < 2:
         raise FusionError(f"{frames.paths[0]}: a stack needs two frames or more, and this is one")
-    loaded, position = runtime.load("msgan", model), _position(frames, reference)
+    loaded, position = fusion.load(model), _position(frames, reference)
     stack = Stack(frames, position, align)
     image, depth = stack.fuse(loaded, with_depth=bool(outputs.depth))
     formats.output_format(outputs.image, pixels.size(image.pixels))  # Before anything is written.
@@ -77,8 +78,12 @@ def fuse_files(
             moved = dataclasses.replace(tags.read(path), georeference=own_tags.georeference)
             images.write(saved[index], frame, moved, images.ALIGNED)
         if index in shown:
-            white = image.white * pixels.unit(frame.pixels.dtype) / pixels.unit(image.pixels.dtype)
+            white = (
+                image.white
+                * pixels.dtype_max(frame.pixels.dtype)
+                / pixels.dtype_max(image.pixels.dtype)
+            )
             sources.append(Frame(frame.pixels, f"{path.name} (frame {index})", stated_white=white))
     images.write(outputs.image, image, own_tags)
     title = f"{outputs.image.name}, from {len(frames)} frames"
-    return StackResult(title, image, loaded.label, "focus", sources, depth=depth)
+    return StackResult(title, image, loaded.exported.label, "focus", sources, depth=depth)

@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from common import datasets, metrics, runs
+from common import metrics
+from common.data import datasets
 from common.frame import Frame
 from common.io import video_writing
 from common.io.frames import FrameSource
+from common.models import run_folder
 from common.training import onednn
 
 ROOT = Path(__file__).parent.parent
@@ -110,7 +112,7 @@ def gap(first, second):
 
 def state(folder):
     """A run's variables as one vector, and its progress."""
-    with np.load(folder / runs.STATE) as saved:
+    with np.load(folder / run_folder.STATE) as saved:
         values = [saved[name].ravel() for name in saved.files if name != "progress"]
         return np.concatenate(values), json.loads(saved["progress"].item())
 

@@ -42,16 +42,16 @@ def _sections(result: Result, flags: Options) -> list[str]:
     """A batch keeps these in place of its results, which would fill the memory."""
     if not flags.report:
         return []
-    from common import report
+    from common.report import page
 
-    return [report.section(result)]
+    return [page.section(result)]
 
 
 def _write_report(sections: Sequence[str], flags: Options) -> None:
     if sections:
-        from common import report
+        from common.report import page
 
-        report.write(Path(flags.report), sections)
+        page.write(Path(flags.report), sections)
         log.info("Report: %s", flags.report)
 
 
@@ -100,7 +100,7 @@ def run_many(
             return error.with_traceback(None)
 
     sections, failed, skipped = [], [], 0
-    outcomes = parallel.progress(parallel.ahead(attempt, names, threads), len(names), "job")
+    outcomes = parallel.progress(parallel.ordered_map(attempt, names, threads), len(names), "job")
     for outcome, name in zip(outcomes, names, strict=True):
         if outcome is None:
             skipped += 1

@@ -69,10 +69,12 @@ def run(
     command: Callable[[Options, list[str]], None],
     usage: str | None,
     mute: bool = False,
+    defaults: Callable[[Options], list[str]] | None = None,
 ) -> NoReturn:
     """Runs a command. What the user can put right ends in one line and a non-zero exit.
 
     `mute` drops the codecs' own complaints about a bad file, which that line replaces.
+    `defaults` looks at the typed flags, and gives others to put before them.
     """
     arguments = sys.argv[1:]
     if {"--help", "-h"} & set(arguments):
@@ -83,6 +85,8 @@ def run(
         try:
             with muted() if mute else contextlib.nullcontext():
                 _prepare_process()
+                if defaults:
+                    arguments = defaults(options.parse(kind, arguments)[0]) + arguments
                 command(*options.parse(kind, arguments))
         except EXPECTED as error:
             sys.exit(f"error: {explain(error)}")

@@ -1,7 +1,7 @@
 """What made each result of a batch, so that a rerun redoes what is stale and nothing else.
 
 Each job has a small JSON file of its own in the output folder, so shards never share one.
-docs/files.md gives its format.
+docs/guide/files.md gives its format.
 """
 
 import contextlib

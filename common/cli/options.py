@@ -23,11 +23,11 @@ def option(
     default: Value,
     text: str,
     choices: Sequence[str] = (),
-    least: float | None = None,
+    minimum: float | None = None,
     short: str | None = None,
 ) -> Value:
     """A dataclass field that is also a flag. A tuple is a list between commas."""
-    metadata = {"help": text, "choices": choices, "least": least, "short": short}
+    metadata = {"help": text, "choices": choices, "minimum": minimum, "short": short}
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -46,7 +46,7 @@ def _define(field: dataclasses.Field[Any], values: flags.FlagValues) -> None:
         flags.DEFINE_enum(name, str(default), about["choices"], about["help"], values)
     elif kind in (int, float):
         define: Any = flags.DEFINE_integer if kind is int else flags.DEFINE_float
-        define(name, default, about["help"], lower_bound=about["least"], flag_values=values)
+        define(name, default, about["help"], lower_bound=about["minimum"], flag_values=values)
     else:
         define = {bool: flags.DEFINE_bool, str: flags.DEFINE_string, tuple: flags.DEFINE_list}[kind]
         define(

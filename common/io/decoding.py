@@ -91,7 +91,7 @@ def _frame(
     valid: np.ndarray | None = None,
     white: float | None = None,
 ) -> Frame:
-    image = pixels.checked(image, name)
+    image = pixels.as_image(image, name)
     if alpha is not None:
         valid = opaque(alpha) if valid is None else valid & opaque(alpha)
     if profile.icc and not profiles.describes(profile.icc, image):
@@ -110,7 +110,9 @@ def _colour_and_alpha(image: np.ndarray, spec: ImageSpec) -> tuple[np.ndarray, A
     colour, alpha = image[..., : min(spec.alpha_channel, 3)], image[..., spec.alpha_channel]
     is_multiplied = text(spec, "tiff:PhotometricInterpretation") or text(spec, "openexr:lineOrder")
     if is_multiplied and not spec.get_int_attribute("oiio:UnassociatedAlpha"):
-        share = np.where(alpha > 0, alpha / np.float32(pixels.unit(alpha.dtype)), np.float32(1))
+        share = np.where(
+            alpha > 0, alpha / np.float32(pixels.dtype_max(alpha.dtype)), np.float32(1)
+        )
         dtype = colour.dtype if colour.dtype.type in pixels.DEPTHS else np.float32
         colour = pixels.rescale((colour / share[..., None]).astype(np.float32), 1, dtype)
     return colour, alpha
@@ -149,7 +151,7 @@ def _tiff_page(file: ImageInput, path: Path, index: int, name: str) -> Frame:
         valid = has_data if valid is None else valid & has_data
     # OpenImageIO turns these round itself only at 8 bits and fewer.
     if page.white_is_zero and not (is_common and colour.itemsize == 1):
-        top = layout.white or pixels.unit(colour.dtype)
+        top = layout.white or pixels.dtype_max(colour.dtype)
         colour = (top - colour.astype(np.float32)).astype(colour.dtype)
     return _frame(colour, name, _profile(spec, "tiff"), alpha, valid, layout.white)
 
@@ -165,7 +167,9 @@ def read_frame(path: Path, index: int = 0, name: str = "") -> Frame:
         image, icc = heif.decode(path)
         image = np.atleast_3d(image)
         colour, alpha = (image, None) if image.shape[2] % 2 else (image[..., :-1], image[..., -1])
-        return _frame(colour, name, Profile(icc or None), alpha, white=pixels.unit(image.dtype))
+        return _frame(
+            colour, name, Profile(icc or None), alpha, white=pixels.dtype_max(image.dtype)
+        )
     with files.utf8_name(path) as plain_name:
         file = _open(plain_name, path)
         if tiff_layout(path):

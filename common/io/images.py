@@ -44,7 +44,7 @@ def _planes(frame: Frame, form: formats.Output, needs_colour: bool) -> np.ndarra
     if frame.valid is None:
         return image
     image = image * frame.valid[..., None]
-    alpha = frame.valid * image.dtype.type(pixels.unit(image.dtype))
+    alpha = frame.valid * image.dtype.type(pixels.dtype_max(image.dtype))
     return np.dstack([image, alpha]) if form.has_alpha else image
 
 

@@ -116,8 +116,8 @@ class Video:
             form = "rgb24" if bits <= 8 else "rgb48le"
         with self._converter_lock:  # One converter for all frames, since it is slow to set up.
             image = self._converter.reformat(picture, format=form, threads=1).to_ndarray()
-        image = pixels.checked(np.rot90(image, round(picture.rotation / 90)), name)
-        white: float | None = pixels.unit(image.dtype)
+        image = pixels.as_image(np.rot90(image, round(picture.rotation / 90)), name)
+        white: float | None = pixels.dtype_max(image.dtype)
         if is_grey and bits > 8:
             white = 2**bits - 1 if bits < 16 else None
         return Frame(image, name, stated_white=white, time=time)

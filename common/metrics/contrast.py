@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from common.metrics.planes import Plane, same, shared
+from common.metrics.filters import filter_same
+from common.metrics.planes import Plane, cached_on_plane
 
 
 def _window(sigma: float) -> np.ndarray:
@@ -10,14 +11,14 @@ def _window(sigma: float) -> np.ndarray:
     return np.exp(-(np.arange(-15, 16) ** 2) / (2 * sigma**2)) / (np.sqrt(2 * np.pi) * sigma)
 
 
-@shared
+@cached_on_plane
 def _masked_contrast(x: Plane) -> np.ndarray:
     height, width = x.levels.shape
     rows, columns = np.fft.fftfreq(height, 1 / height), np.fft.rfftfreq(width, 1 / width)
     squared = np.add.outer(rows**2, columns**2) / 15**2
     sensitivity = np.exp(-squared / 15.3870**2) - 0.7622 * np.exp(-squared / 1.3456**2)
     seen = np.fft.irfft2(np.fft.rfft2(x.stretched.values) * sensitivity, (height, width))
-    contrast = np.abs(same(seen, _window(2)) / same(seen, _window(4)) - 1)
+    contrast = np.abs(filter_same(seen, _window(2)) / filter_same(seen, _window(4)) - 1)
     energy = contrast * contrast
     return contrast * energy / (energy + 1e-4)
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from common.metrics.planes import Plane, local_mean, shared
+from common.metrics.planes import Plane, cached_on_plane, local_mean
 
 
 def _nonzero(values: np.ndarray) -> np.ndarray:
@@ -11,20 +11,20 @@ def _nonzero(values: np.ndarray) -> np.ndarray:
     return values
 
 
-@shared
+@cached_on_plane
 def _framed(x: Plane) -> Plane:
     """Zero padding makes the frame an edge."""
     return Plane(np.pad(x.levels, 1))
 
 
-@shared
+@cached_on_plane
 def _edges(x: Plane) -> tuple[np.ndarray, np.ndarray]:
     """Sobel strength and direction, inside the frame."""
     across, down = (cv2.Sobel(x.levels, cv2.CV_64F, n, 1 - n)[1:-1, 1:-1] for n in (1, 0))
     return _nonzero(np.sqrt(across * across + down * down)), np.arctan(down / _nonzero(across))
 
 
-@shared
+@cached_on_plane
 def _change(x: Plane, fused: Plane) -> tuple[np.ndarray, np.ndarray]:
     """The ratio of the strengths, and the turn in quarter circles."""
     (strength_x, direction_x), (strength_f, direction_f) = _edges(x), _edges(fused)

@@ -4,7 +4,8 @@ import functools
 
 import numpy as np
 
-from common.metrics.planes import Plane, gauss, local_mean, shared, valid
+from common.metrics.filters import filter_valid, gauss
+from common.metrics.planes import Plane, cached_on_plane, local_mean
 
 NOISE = 0.005 * 255**2
 TINY = 1e-10
@@ -12,25 +13,25 @@ WINDOWS = [gauss(size, size / 5) for size in (17, 9, 5, 3)]
 WEIGHTS = (1, 0, 0.15, 1)
 
 
-@shared
+@cached_on_plane
 def _scales(x: Plane) -> list[Plane]:
     """The coarser scales, after the plane itself."""
     scales = [x]
     for window in WINDOWS[1:]:
-        scales.append(Plane(valid(scales[-1].levels, window)[::2, ::2]))
+        scales.append(Plane(filter_valid(scales[-1].levels, window)[::2, ::2]))
     return scales[1:]
 
 
-@shared
+@cached_on_plane
 def _moments(scale: int, x: Plane) -> tuple[np.ndarray, np.ndarray]:
-    mean = valid(x.values, WINDOWS[scale])
-    variance = valid(x.values * x.values, WINDOWS[scale]) - mean * mean
+    mean = filter_valid(x.values, WINDOWS[scale])
+    variance = filter_valid(x.values * x.values, WINDOWS[scale]) - mean * mean
     return mean, np.where(variance < TINY, 0, variance)
 
 
 def _gain(scale: int, x: Plane, f: Plane) -> tuple[np.ndarray, np.ndarray]:
     (mean_x, variance_x), (mean_f, variance_f) = _moments(scale, x), _moments(scale, f)
-    covariance = valid(x.values * f.values, WINDOWS[scale]) - mean_x * mean_f
+    covariance = filter_valid(x.values * f.values, WINDOWS[scale]) - mean_x * mean_f
     gain = np.maximum(covariance, 0) / (variance_x + TINY)
     return gain * ((variance_x > 0) & (variance_f > 0)), covariance
 
@@ -47,7 +48,7 @@ def _kept_and_offered(scale: int, a: Plane, b: Plane, f: Plane) -> list[np.ndarr
     ]
 
 
-def visual_fidelity(a: Plane, b: Plane, fused: Plane) -> float:
+def vif(a: Plane, b: Plane, fused: Plane) -> float:
     total, pyramids = 0.0, ([x, *_scales(x)] for x in (a, b, fused))
     for scale, planes in enumerate(zip(*pyramids, strict=True)):
         if WEIGHTS[scale]:

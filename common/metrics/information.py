@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from common.metrics.planes import Plane, shared
+from common.metrics.planes import Plane, cached_on_plane
 
 TSALLIS_ORDER = 0.43137
 
 
-@shared
+@cached_on_plane
 def histogram(x: Plane) -> np.ndarray:
     return np.bincount(x.levels.ravel(), minlength=256) / x.levels.size
 
 
-@shared
+@cached_on_plane
 def joint_histogram(x: Plane, y: Plane) -> np.ndarray:
     cells = (x.levels.astype(np.uint16) << 8) | y.levels
     return np.bincount(cells.ravel(), minlength=256**2).reshape(256, 256) / cells.size
@@ -27,7 +27,7 @@ def _entropy(x: Plane) -> float:
     return _bits(histogram(x))
 
 
-@shared
+@cached_on_plane
 def _information(x: Plane, y: Plane) -> float:
     return _entropy(x) + _entropy(y) - _bits(joint_histogram(x, y))
 
@@ -50,7 +50,7 @@ def normalised_information(a: Plane, b: Plane, fused: Plane) -> float:
     )
 
 
-@shared
+@cached_on_plane
 def _tsallis(x: Plane, y: Plane) -> float:
     q = TSALLIS_ORDER
     # The marginals are crossed, as in the field's code: a level of x looks up y's histogram.

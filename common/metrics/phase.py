@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from common import parallel, tiles
-from common.metrics.planes import Plane, gauss, same, shared
+from common.metrics.filters import filter_same, gauss
+from common.metrics.planes import Plane, cached_on_plane
 
 SCALES = 4
 ANGLES = np.arange(6) * np.pi / 6
@@ -77,7 +78,7 @@ def _moments(*orientations: np.ndarray) -> np.ndarray:
     return cv2.merge([congruency, (xx + yy + gap) / 2, (xx + yy - gap) / 2])
 
 
-@shared
+@cached_on_plane
 def _maps(x: Plane) -> np.ndarray:
     radial, orientations = _filter_bank(*x.levels.shape)
     spectrum = np.fft.fft2(x.values)
@@ -94,7 +95,7 @@ def _maps(x: Plane) -> np.ndarray:
         return cv2.idft(channels, channels, cv2.DFT_SCALE)
 
     for angular, noise_gain in orientations:
-        scales = list(parallel.ahead(functools.partial(respond, angular), range(SCALES)))
+        scales = list(parallel.ordered_map(functools.partial(respond, angular), range(SCALES)))
         np.einsum("hwc,hwc->hw", scales[0], scales[0], out=power)
         noise = np.sqrt(noise_gain * np.median(power, overwrite_input=True) / np.log(2))
         threshold = noise * (np.sqrt(np.pi / 2) + 2 * np.sqrt(2 - np.pi / 2)) / 1.7
@@ -104,14 +105,14 @@ def _maps(x: Plane) -> np.ndarray:
 
 def _best_correlations(a: np.ndarray, b: np.ndarray, fused: np.ndarray) -> np.ndarray:
     """Each map's best local correlation with A's, B's or the stronger's; then where that counts."""
-    mean_f = same(fused, WINDOW)
-    variance_f, correlations = same(fused * fused, WINDOW) - mean_f * mean_f, []
+    mean_f = filter_same(fused, WINDOW)
+    variance_f, correlations = filter_same(fused * fused, WINDOW) - mean_f * mean_f, []
     for maps in (a, b, np.where(a[..., :1] > b[..., :1], a, b)):
         mask = maps[..., :1] > 0.1
         x = maps * mask
-        mean_x = same(x, WINDOW)
-        covariance = same(x * fused, WINDOW) - mean_x * mean_f
-        spread = np.sqrt(np.abs((same(x * x, WINDOW) - mean_x * mean_x) * variance_f))
+        mean_x = filter_same(x, WINDOW)
+        covariance = filter_same(x * fused, WINDOW) - mean_x * mean_f
+        spread = np.sqrt(np.abs((filter_same(x * x, WINDOW) - mean_x * mean_x) * variance_f))
         correlations.append(mask * (covariance + TINY) / (spread + TINY))
     return np.dstack([np.max(correlations, 0), mask])
 

@@ -10,12 +10,12 @@ import numpy as np
 from common import parallel
 
 EPS = 2.0**-52
-MOST_WHOLE, STRIP = 1_000_000, 250_000  # Pixels.
+MAX_WHOLE, STRIP = 1_000_000, 250_000  # Pixels.
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Plane:
-    """One channel of an image. Results of `shared` functions live as long as it does."""
+    """One channel of an image. Results of `cached_on_plane` functions live as long as it does."""
 
     def __init__(self, levels: np.ndarray) -> None:
         self.levels = np.ascontiguousarray(levels)
@@ -33,7 +33,7 @@ class Plane:
         return Plane(cv2.LUT(self.levels, table))
 
 
-def shared(function: Function) -> Function:
+def cached_on_plane(function: Function) -> Function:
     """Computes a function of planes once, and keeps the result on the last of them.
 
     The fused plane goes last, so the sources' own work outlives each fused image.
@@ -56,7 +56,7 @@ def local_mean(function: Callable[..., Any], window: int, *planes: Plane) -> Any
     dozens of whole-image maps would take far longer to allocate than to fill.
     """
     height, width = planes[0].levels.shape
-    rows = height if height * width <= MOST_WHOLE else max(STRIP // width, 4 * window)
+    rows = height if height * width <= MAX_WHOLE else max(STRIP // width, 4 * window)
 
     def total(top: int) -> np.ndarray:
         strips = (Plane(x.levels[top : top + rows + window - 1]) for x in planes)
@@ -64,26 +64,10 @@ def local_mean(function: Callable[..., Any], window: int, *planes: Plane) -> Any
             return np.sum(function(*(planes if rows == height else strips)), (-2, -1))
 
     tops = range(0, height - window + 1, rows)
-    totals = parallel.ahead(total, tops) if len(tops) > 1 else map(total, tops)
+    totals = parallel.ordered_map(total, tops) if len(tops) > 1 else map(total, tops)
     return sum(totals) / ((height - window + 1) * (width - window + 1))
 
 
 def rounded(values: np.ndarray) -> np.ndarray:
     """To uint8 as MATLAB does it: halves go up, and the rest saturates."""
     return np.clip(np.floor(values + 0.5), 0, 255).astype(np.uint8)
-
-
-def gauss(size: int, sigma: float) -> np.ndarray:
-    taps = np.exp(-((np.arange(size) - size // 2) ** 2) / (2 * sigma**2))
-    return taps / taps.sum()
-
-
-def same(values: np.ndarray, taps: np.ndarray) -> np.ndarray:
-    """Separable filtering, with zeros outside the image."""
-    return cv2.sepFilter2D(values, cv2.CV_64F, taps, taps, borderType=cv2.BORDER_CONSTANT)
-
-
-def valid(values: np.ndarray, taps: np.ndarray) -> np.ndarray:
-    """Separable filtering, at the positions where the whole window fits."""
-    rim = len(taps) // 2
-    return same(values, taps)[rim:-rim, rim:-rim]

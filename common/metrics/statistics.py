@@ -53,12 +53,12 @@ def _pearson(x: np.ndarray, y: np.ndarray) -> float:
     return x @ y / np.sqrt((x @ x) * (y @ y))
 
 
-def differences(a: Plane, b: Plane, fused: Plane) -> float:
+def scd(a: Plane, b: Plane, fused: Plane) -> float:
     """SCD: Aslantas and Bendes 2015."""
     return sum(_pearson(fused.values - y.values, x.values) for x, y in ((a, b), (b, a)))
 
 
-def differences_u8(a: Plane, b: Plane, fused: Plane) -> float:
+def scd_u8(a: Plane, b: Plane, fused: Plane) -> float:
     """SCD with the differences clamped at zero."""
     return sum(
         _pearson(cv2.subtract(fused.levels, y.levels), x.values) for x, y in ((a, b), (b, a))

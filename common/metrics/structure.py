@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from common.metrics.planes import EPS, Plane, gauss, local_mean, shared, valid
+from common.metrics.filters import filter_valid, gauss
+from common.metrics.planes import EPS, Plane, cached_on_plane, local_mean
 
 WINDOW, BOX = gauss(11, 1.5), np.ones(11)
 C1, C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
@@ -17,31 +18,31 @@ class Moments(NamedTuple):
     variance: np.ndarray
 
 
-@shared
+@cached_on_plane
 def _moments(x: Plane) -> Moments:
-    mean = valid(x.values, WINDOW)
-    return Moments(mean, valid(x.values * x.values, WINDOW) - mean * mean)
+    mean = filter_valid(x.values, WINDOW)
+    return Moments(mean, filter_valid(x.values * x.values, WINDOW) - mean * mean)
 
 
 def _covariance(x: Plane, y: Plane) -> np.ndarray:
-    return valid(x.values * y.values, WINDOW) - _moments(x).mean * _moments(y).mean
+    return filter_valid(x.values * y.values, WINDOW) - _moments(x).mean * _moments(y).mean
 
 
-@shared
+@cached_on_plane
 def _halved(x: Plane) -> Plane:
     even = np.pad(x.levels, [(0, side % 2) for side in x.levels.shape], mode="edge")
     rows = np.add(even[::2], even[1::2], dtype=np.float64)
     return Plane((rows[:, ::2] + rows[:, 1::2]) / 4)
 
 
-@shared
+@cached_on_plane
 def _ideal(a: Plane, b: Plane) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The ideal patch is c_a a + c_b b. Returns c_a, c_b and its variance, at every position."""
-    sum_a, sum_b = valid(a.values, BOX), valid(b.values, BOX)
+    sum_a, sum_b = filter_valid(a.values, BOX), filter_valid(b.values, BOX)
     # Inner products of the mean-free patches. These sums are exact, so a flat patch gives 0.
-    aa = (121 * valid(a.values * a.values, BOX) - sum_a * sum_a) / 121
-    bb = (121 * valid(b.values * b.values, BOX) - sum_b * sum_b) / 121
-    ab = (121 * valid(a.values * b.values, BOX) - sum_a * sum_b) / 121
+    aa = (121 * filter_valid(a.values * a.values, BOX) - sum_a * sum_a) / 121
+    bb = (121 * filter_valid(b.values * b.values, BOX) - sum_b * sum_b) / 121
+    ab = (121 * filter_valid(a.values * b.values, BOX) - sum_a * sum_b) / 121
     norm_a, norm_b = np.sqrt(aa), np.sqrt(bb)
     agreement = (np.sqrt(np.maximum(aa + bb + 2 * ab, 0)) + EPS) / (norm_a + norm_b + EPS)
     power = np.minimum(np.tan(np.pi / 2 * np.minimum(agreement, 1 - EPS)), 10)
@@ -78,7 +79,7 @@ def _local_similarity(truth: Plane, fused: Plane) -> np.ndarray:
     return luminance * structure
 
 
-def similarity(truth: Plane, fused: Plane) -> float:
+def ssim(truth: Plane, fused: Plane) -> float:
     """SSIM: Wang, Bovik, Sheikh and Simoncelli 2004."""
     return float(local_mean(_local_similarity, len(WINDOW), truth, fused))
 

@@ -10,9 +10,9 @@ from typing import Any
 import keras
 import numpy as np
 
-from common import runs
 from common.errors import FusionError
 from common.io import files
+from common.models import run_folder
 
 
 @dataclasses.dataclass
@@ -33,12 +33,12 @@ def save(folder: Path, variables: Sequence[keras.Variable], progress: Progress) 
     values = [variable.numpy() for variable in variables]
     if not all(np.isfinite(value).all() for value in values):
         raise diverged(folder, progress.step)
-    with files.atomic(folder / runs.STATE) as draft:
+    with files.atomic(folder / run_folder.STATE) as draft:
         np.savez(draft, *values, progress=json.dumps(dataclasses.asdict(progress)))
 
 
 def restore(folder: Path, variables: Sequence[keras.Variable]) -> Progress:
-    path = folder / runs.STATE
+    path = folder / run_folder.STATE
     try:
         with np.load(path) as saved:
             for index, variable in enumerate(variables):

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import importlib
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,18 +10,18 @@ import keras
 import numpy as np
 from tqdm import tqdm
 
-from common import runs
 from common.errors import FusionError
 from common.io import files
-from common.training import checkpoint, journal
-from common.training.players import Players
+from common.models import run_folder
+from common.training import checkpoint, engine, logs
+from common.training.optimizers import Optimizers
 from common.training.settings import Settings
 from common.training.task import Phase
 
 
 def load_weights(generator: keras.Model, folder: Path) -> None:
     """Reads arrays into a network that our own code built, so the folder cannot run any."""
-    path = folder / runs.WEIGHTS
+    path = folder / run_folder.WEIGHTS
     if not path.exists():
         raise FusionError(f"{folder}: has no weights until its first validation")
     try:
@@ -35,8 +34,7 @@ class Run:
     """A model with its data and optimizers, on its devices. Only the chief touches the folder."""
 
     def __init__(self, settings: Settings) -> None:
-        backend = importlib.import_module(f"common.training.on_{settings.backend}")
-        self.engine = backend.Engine(settings)
+        self.engine = engine.start(settings)
         if settings.precision == "auto":
             settings = dataclasses.replace(settings, precision=self.engine.best_precision)
         self.settings, self.folder = settings, Path(settings.run_dir)
@@ -44,14 +42,14 @@ class Run:
         keras.config.set_dtype_policy(settings.precision)
         with self.engine.scope():
             self.task = settings.recipe().task(settings)
-            self.players = Players(self.task)
-        self.engine.adapt(self.players.networks)
+            self.optimizers = Optimizers(self.task)
+        self.engine.adapt(self.optimizers.networks)
         self.progress = checkpoint.Progress()
-        if self.engine.is_chief and (self.folder / runs.RECORD).exists():
-            self.progress = checkpoint.restore(self.folder, self.players.variables)
+        if self.engine.is_chief and (self.folder / run_folder.RECORD).exists():
+            self.progress = checkpoint.restore(self.folder, self.optimizers.variables)
         elif self.engine.is_chief and settings.finetune:
-            load_weights(self.task.generator, runs.locate(settings.family, settings.finetune))
-        self.progress.step = self.engine.follow_chief(self.players.variables, self.progress.step)
+            load_weights(self.task.generator, run_folder.locate(settings.family, settings.finetune))
+        self.progress.step = self.engine.follow_chief(self.optimizers.variables, self.progress.step)
         self.began = time.monotonic() - self.progress.seconds
         self.cpu_began = time.process_time() - self.progress.cpu_seconds
 
@@ -62,9 +60,9 @@ class Run:
             if steps := range(max(start, self.progress.step), min(end, stop)):
                 yield phase, steps
 
-    def take(self, phase: Phase, steps: range) -> Iterator[dict[str, float]]:
+    def run_steps(self, phase: Phase, steps: range) -> Iterator[dict[str, float]]:
         """Takes the steps, and yields each one's losses."""
-        step = self.engine.stepper(phase, self.players)
+        step = self.engine.stepper(phase, self.optimizers)
         # Closed even on an error: threads that still cut batches would abort Python's exit.
         with contextlib.closing(self.engine.batches(self.task, steps)) as batches:
             for index in steps:
@@ -87,7 +85,7 @@ class Run:
         ) as bar:
             for phase, steps in self.remaining(stop):
                 bar.set_description(phase.name)
-                for terms in self.take(phase, steps):
+                for terms in self.run_steps(phase, steps):
                     progress.step += 1
                     if not np.isfinite(list(terms.values())).all():
                         raise checkpoint.diverged(self.folder, progress.step)
@@ -106,7 +104,7 @@ class Run:
         progress, result = self.progress, self.task.validate()
         merit = float(np.nan_to_num(result.merit, nan=-1e9))
         if progress.best is None or merit > progress.best["merit"]:
-            with files.atomic(self.folder / runs.WEIGHTS) as draft:
+            with files.atomic(self.folder / run_folder.WEIGHTS) as draft:
                 self.task.generator.save_weights(draft)
         names = dict.fromkeys(name for terms in progress.recent for name in terms)
         losses = {n: float(np.mean([t[n] for t in progress.recent if n in t])) for n in names}
@@ -114,15 +112,15 @@ class Run:
             {"step": progress.step, "merit": merit, "losses": losses, "validation": result.scores}
         )
         progress.recent.clear()
-        journal.show(self.folder, progress.history, result.picture)
+        logs.show(self.folder, progress.history, result.picture)
 
     def save(self, validate: bool) -> None:
         if not self.engine.is_chief:
             return
-        self.engine.settle()
+        self.engine.sync_variables()
         if validate:
             self.validate()
         self.progress.seconds = time.monotonic() - self.began
         self.progress.cpu_seconds = time.process_time() - self.cpu_began
-        checkpoint.save(self.folder, self.players.variables, self.progress)
-        journal.record(self.settings, self.task, self.progress, self.engine.accelerators)
+        checkpoint.save(self.folder, self.optimizers.variables, self.progress)
+        logs.record(self.settings, self.task, self.progress, self.engine.accelerators)

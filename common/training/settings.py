@@ -34,7 +34,8 @@ def schedule_option(default: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    family: ClassVar[str]
+    family: ClassVar[str]  # Stored in run.json, and the package that has the export command.
+    recipes: ClassVar[dict[str, str]]  # From --model to the module that trains it.
 
     model: str = option("paper", "The model to train.", ["paper", "plus"])
     run_dir: str = option("", "The run's folder. A run that is already there resumes.")
@@ -50,15 +51,17 @@ class Settings:
     validation_scenes: tuple[str, ...] = option(
         (), "Scenes held out of the training split; by default, every fifth."
     )
-    seed: int = option(0, "Decides the first weights and every batch.", least=0)
-    batch_size: int = option(20, "Patches in a step.", least=1)
-    patch_size: int = option(84, "The side of a patch, in pixels.", least=32)
-    epochs: int = option(10, "Passes over the data.", least=1)
-    steps: int = option(0, "Steps in all; if not 0, this replaces --epochs.", least=0)
-    learning_rate: float = option(1e-5, "Adam's rate, for every network.", least=0)
+    seed: int = option(0, "Decides the first weights and every batch.", minimum=0)
+    batch_size: int = option(20, "Patches in a step.", minimum=1)
+    patch_size: int = option(84, "The side of a patch, in pixels.", minimum=32)
+    epochs: int = option(10, "Passes over the data.", minimum=1)
+    steps: int = option(0, "Steps in all; if not 0, this replaces --epochs.", minimum=0)
+    learning_rate: float = option(1e-5, "Adam's rate, for every network.", minimum=0)
     schedule: str = schedule_option("constant")
-    decay_epochs: int = option(500, "The length of a stair.", least=1)
-    warmup_share: float = option(0.0, "The share of the steps before any adversary joins.", least=0)
+    decay_epochs: int = option(500, "The length of a stair.", minimum=1)
+    warmup_share: float = option(
+        0.0, "The share of the steps before any adversary joins.", minimum=0
+    )
     precision: str = option(
         "auto",
         "auto takes mixed_bfloat16 for the models and devices where it was measured to be faster.",
@@ -69,17 +72,19 @@ class Settings:
         "Compile TensorFlow's step with XLA; auto does where that was measured to be faster.",
         ["auto", "on", "off"],
     )
-    validate_every: int = option(500, "Steps between validations.", least=1)
-    checkpoint_every: int = option(100, "Steps between checkpoints.", least=1)
-    stop_after: int = option(0, "Pause once this many steps are done; 0 runs to the end.", least=0)
-    threads: int = option(0, "TensorFlow's CPU threads; 0 takes every core.", least=0)
+    validate_every: int = option(500, "Steps between validations.", minimum=1)
+    checkpoint_every: int = option(100, "Steps between checkpoints.", minimum=1)
+    stop_after: int = option(
+        0, "Pause once this many steps are done; 0 runs to the end.", minimum=0
+    )
+    threads: int = option(0, "TensorFlow's CPU threads; 0 takes every core.", minimum=0)
 
     def recipe(self) -> ModuleType:
         """The module that has this model's `generator(settings)` and `task(settings)`."""
-        return importlib.import_module(f"{self.family}.{self.model}")
+        return importlib.import_module(self.recipes[self.model])
 
     def speed_up(self) -> str:
-        """What makes this model's step faster on TensorFlow and a CPU: see docs/results.md."""
+        """What speeds up this model's step on TensorFlow and a CPU: see docs/speed.md."""
         return ""
 
     def tuning(self) -> dict[str, Any]:

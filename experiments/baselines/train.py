@@ -4,8 +4,8 @@ Example: python -m experiments.baselines.train --flagfile=experiments/flags/dens
 """
 
 from common.cli import entry
-from common.training import command
+from common.training import command, resume
 from experiments.baselines.settings import Settings
 
 if __name__ == "__main__":
-    entry.run(Settings, command.train, __doc__)
+    entry.run(Settings, command.train, __doc__, defaults=resume.tuning_defaults)

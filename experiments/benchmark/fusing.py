@@ -10,7 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common import datasets, metrics, pixels
+from common import metrics, pixels
+from common.data import datasets
 from common.frame import Frame
 from common.io import images, video_writing
 from experiments import drawings

@@ -1,4 +1,6 @@
-"""Builds the papers' tables from images that it fuses and scores. docs/tables.md is the manual.
+"""Builds the papers' tables from images that it fuses and scores.
+
+docs/research/tables.md is the manual.
 
 Name any of these, or none for all:
   mjgan_table1 (TNO), mjgan_table2 (OSU), mjgan_table3 (RoadScene), mjgan_table4 (MSRS by day),
@@ -23,11 +25,12 @@ def main(flags: Options, names: list[str]) -> None:
         raise FusionError("--data: name the one table of scores that it is for")
     if not all(map(importlib.util.find_spec, ("pandas", "sporco", "sklearn", "tabulate"))):
         raise FusionError('the tables need more packages: pip install ".[tables]"')
-    from experiments.tables.building import Builder
+    from experiments.tables.build import Builder
 
     builder = Builder(flags)
     for name in names or catalogue.NAMES:
-        builder.build(name)
+        if shown := builder.build(name):
+            print(shown, flush=True)
 
 
 if __name__ == "__main__":

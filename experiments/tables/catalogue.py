@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from experiments.baselines import registry
+
 
 class Part(NamedTuple):
     data: str
@@ -17,10 +19,14 @@ class Table(NamedTuple):
     models: tuple[str, ...] = ("paper", "plus")
 
 
-NETWORKS = ("DenseFuse", "CSF", "Dualbranch", "FusionGAN", "GANMcC")
-INFRARED = ("MSVD", "DCHWT", "MWGF", "CSR", *NETWORKS, "average", "average, stretched")
-ABLATIONS = ("without MFE", "without JAF", "without both", "complete")
-FOCUS = ("DWT", "NSCT", "MST-SR", "ECNN", "IFCNN", "average", "MsCNN")
+NETWORKS = registry.rows("mjgan", registry.LEARNED)
+INFRARED = (*registry.rows("mjgan", registry.BASELINES), "average", "average, stretched")
+ABLATIONS = registry.rows("mjgan", registry.ABLATIONS)
+FOCUS = (
+    *registry.rows("msgan", registry.BASELINES),
+    "average",
+    *registry.rows("msgan", registry.ABLATIONS),
+)
 _SETS = {
     "tno": "TNO",
     "osu": "OSU",

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from experiments.tables import summary
+from experiments.tables import intervals
 
 
 def leads(table: str, scores: pd.DataFrame) -> pd.DataFrame:
     """The paper's last row less each other row, pair by pair, as measured and as reported."""
-    reported = summary.reported(table)
+    reported = intervals.reported(table)
     by_method = {
         name: own.drop(columns="method").set_index(["pair", "scene"])
         for name, own in scores.groupby("method", sort=False)
@@ -20,7 +20,7 @@ def leads(table: str, scores: pd.DataFrame) -> pd.DataFrame:
     for name, other in by_method.items():
         gaps = (own - other).reset_index(level="scene")
         scenes = gaps.pop("scene")
-        for metric, low, high in zip(gaps, *summary.interval(gaps, scenes), strict=True):
+        for metric, low, high in zip(gaps, *intervals.interval(gaps, scenes), strict=True):
             claimed = reported.get(metric, pd.Series(np.nan, reported.index))
             found = {"lead": gaps[metric].mean(skipna=False), "lead_low": low, "lead_high": high}
             paper = {"lead_paper": claimed[proposed] - claimed[name]}

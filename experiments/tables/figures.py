@@ -1,5 +1,6 @@
 """Figures like the papers'. They show the sets' images, so they belong in an ignored folder."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,8 +11,8 @@ from matplotlib.figure import Figure
 
 from common import pixels
 from common.io import files
-from experiments.tables import scoring, summary
-from experiments.tables.fingerprints import digest, of_code
+from experiments.tables import intervals, scoring
+from experiments.tables.cache_keys import digest, of_code
 from experiments.tables.pairs import Pair
 
 SHOWN = 4  # Pairs in a figure.
@@ -48,7 +49,10 @@ def _where_they_differ(images: Sequence[np.ndarray]) -> tuple[int, int, int]:
 
 def _crops(path: Path, rows: Mapping[str, scoring.Fused], pairs: Sequence[Pair]) -> None:
     """Sources and results side by side, for pairs spread evenly through the set."""
-    shown, titles = pairs[:: -(-len(pairs) // SHOWN)], ["first source", "second source", *rows]
+    shown, titles = (
+        pairs[:: math.ceil(len(pairs) / SHOWN)],
+        ["first source", "second source", *rows],
+    )
     figure = Figure(figsize=(2.4 * len(titles), 4.8 * len(shown)))
     spacing = {"left": 0, "right": 1, "bottom": 0, "top": 0.97, "wspace": 0.02, "hspace": 0.08}
     grid = figure.subplots(len(shown), len(titles), squeeze=False, gridspec_kw=spacing)
@@ -64,8 +68,8 @@ def _crops(path: Path, rows: Mapping[str, scoring.Fused], pairs: Sequence[Pair])
 
 def _curves(path: Path, scores: pd.DataFrame) -> None:
     """Each metric, pair by pair."""
-    names = scores.columns.drop(summary.KEYS)
-    rows = -(-(len(names) + 1) // 4)
+    names = scores.columns.drop(intervals.KEYS)
+    rows = math.ceil((len(names) + 1) / 4)
     figure = Figure(figsize=(18, 3.6 * rows))
     figure.subplots_adjust(0.04, 0.08, 0.99, 0.94, 0.18, 0.3)
     methods = dict(list(scores.groupby("method", sort=False)))

@@ -1,4 +1,4 @@
-"""Writes a table as CSV, Markdown and LaTeX, and prints it."""
+"""Writes a table as CSV, Markdown and LaTeX."""
 
 import html
 import re
@@ -44,14 +44,16 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*|]|\](?=\()|(?<!\w)_", r"\\\g<0>", html.escape(text, quote=False))
 
 
-def publish(table: pd.DataFrame, path: Path, title: str, notes: Sequence[str] = ()) -> None:
-    """`path` has no suffix."""
+def publish(table: pd.DataFrame, path: Path, title: str, notes: Sequence[str] = ()) -> str:
+    """Returns a brief form for the terminal. `path` has no suffix."""
     write_csv(path.with_suffix(".csv"), table)
     notes = list(notes)
     if table.filter(like="_paper").notna().any(axis=None):
         notes.append("In parentheses are the paper's own values, which we did not measure.")
     brief = _cells(table, False).drop(columns=["source", "trained_on", "device"], errors="ignore")
-    print(title, text_tables.as_table(brief.to_dict("records")) + "\n".join(notes), "", sep="\n")
+    shown = "\n".join(
+        [title, text_tables.as_table(brief.to_dict("records")) + "\n".join(notes), ""]
+    )
     if any(name.endswith("_low") for name in table):
         notes.append("In brackets are 95% bootstrap intervals over scenes.")
     cells = _cells(table, True)
@@ -62,3 +64,4 @@ def publish(table: pd.DataFrame, path: Path, title: str, notes: Sequence[str] = 
     styled = cells.style.hide().format(escape="latex").format_index(escape="latex", axis=1)
     text = caption.hide().hide(axis=1).to_string().strip()
     files.write_text(path.with_suffix(".tex"), styled.to_latex(caption=text, hrules=True))
+    return shown

@@ -7,39 +7,11 @@ from pathlib import Path
 
 import mjgan
 import msgan
-from common import runs, runtime
-from experiments import packed
-from experiments.tables import adapters
-from experiments.tables.adapters import AVERAGES, Fuse
-from experiments.tables.fingerprints import digest, of_code
-
-# From a row's name to its module in experiments/baselines/, or its folder in experiments/weights/.
-CLASSICAL = {
-    "MSVD": "msvd",
-    "DCHWT": "dchwt",
-    "MWGF": "mwgf",
-    "CSR": "csr",
-    "DWT": "dwt",
-    "NSCT": "nsct",
-    "MST-SR": "mst_sr",
-}
-LEARNED = {
-    "DenseFuse": "densefuse",
-    "CSF": "csf",
-    "Dualbranch": "dualbranch",
-    "FusionGAN": "fusiongan",
-    "GANMcC": "ganmcc",
-    "ECNN": "ecnn",
-    "IFCNN": "ifcnn",
-}
-ABLATIONS = {
-    "without MFE": "mjgan_without_mfe",
-    "without JAF": "mjgan_without_jaf",
-    "without both": "mjgan_without_both",
-    "complete": "mjgan_complete",
-    "MsCNN": "mscnn_short",
-}
-TRAINED = LEARNED | ABLATIONS
+from common.models import run_folder, runtime
+from experiments import packed_weights
+from experiments.baselines import adapters, registry
+from experiments.baselines.adapters import AVERAGES, Fuse
+from experiments.tables.cache_keys import digest, of_code
 
 
 @dataclass(frozen=True)
@@ -60,30 +32,33 @@ def ours(family: str, model: str | Path) -> Fuse:
 
 
 def _training_sets(folder: Path, tuned_ones: tuple[Path, ...] = ()) -> tuple[str, ...]:
-    if folder in tuned_ones or not (folder / runs.RECORD).exists():
+    if folder in tuned_ones or not (folder / run_folder.RECORD).exists():
         return ()
-    record = runs.read_record(folder)
+    record = run_folder.read_record(folder)
     sets, origin = tuple(record["flags"]["data"]), record["flags"].get("finetune")
     if origin:
-        sets += _training_sets(runs.locate(record["family"], origin), (*tuned_ones, folder))
+        sets += _training_sets(run_folder.locate(record["family"], origin), (*tuned_ones, folder))
     return sets
 
 
 def _trained(family: str, name: str, folder: Path, cache: Path) -> Method:
-    is_baseline, is_packed = name in LEARNED, folder.parent == packed.FOLDER
+    is_baseline, is_packed = name in registry.LEARNED, folder.parent == packed_weights.FOLDER
     if not is_packed and not is_baseline:
         runtime.load(family, folder)  # Says what is wrong with a folder that is no model.
-    record = runs.read_record(folder)
+    record = run_folder.read_record(folder)
     flags, modules = record["flags"], [adapters.__name__ if is_baseline else family]
     if is_packed:  # Its graph is yet to be built and exported.
-        modules += [f"{record['family']}.{flags['model']}", packed.__name__]
-    weights = folder / (packed.ARRAYS if is_packed else runs.GRAPH)
-    key = digest(of_code(*modules), folder / runs.RECORD, weights)
+        modules += [
+            packed_weights.KINDS[record["family"]].recipes[flags["model"]],
+            packed_weights.__name__,
+        ]
+    weights = folder / (packed_weights.ARRAYS if is_packed else run_folder.GRAPH)
+    key = digest(of_code(*modules), folder / run_folder.RECORD, weights)
 
     def load() -> Fuse:
-        ready = packed.exported(folder, cache / "graphs" / key) if is_packed else folder
+        ready = packed_weights.exported(folder, cache / "graphs" / key) if is_packed else folder
         if is_baseline:
-            return adapters.adapted(family, adapters.learned(ready))
+            return adapters.adapted(family, adapters.learned(family, ready))
         return ours(family, ready)
 
     source = "our re-implementation" if is_baseline else "ours"
@@ -98,13 +73,17 @@ def find(family: str, name: str, cache: Path, folder: Path | None = None) -> Met
     if name in AVERAGES:
         key = digest(name, of_code(adapters.__name__))
         return Method(name, "ours", key, lambda: AVERAGES[name])
-    if name in CLASSICAL:
-        module = f"experiments.baselines.{CLASSICAL[name]}"
+    if name in registry.CLASSICAL:
+        module = registry.CLASSICAL[name].module
         return Method(
             name,
             "our re-implementation",
             digest(name, of_code(module, adapters.__name__)),
             lambda: adapters.adapted(family, importlib.import_module(module).fuse),
         )
-    shipped = packed.FOLDER / TRAINED[name] if name in TRAINED else runs.locate(family, name)
+    shipped = (
+        packed_weights.FOLDER / registry.WEIGHTS[name]
+        if name in registry.WEIGHTS
+        else run_folder.locate(family, name)
+    )
     return _trained(family, name, folder or shipped, cache)

@@ -8,7 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common import datasets, parallel, pixels
+from common import parallel, pixels
+from common.data import datasets
 from common.io import folders, images
 
 _SIDE = 32
@@ -31,7 +32,7 @@ def _training_images(name: str) -> tuple[set[str], np.ndarray]:
     paths = [datasets.data_dir() / row["path"] for row in rows if row["role"] != "mask"]
     if name not in datasets.manifest():
         paths = list(filter(folders.is_still, Path(name).rglob("[!.]*")))
-    signatures = list(parallel.ahead(_signature, filter(Path.is_file, paths)))
+    signatures = list(parallel.ordered_map(_signature, filter(Path.is_file, paths)))
     return {row["sha256"] for row in rows}, np.reshape(signatures, (-1, _SIDE**2))
 
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from common import datasets, parallel
-from experiments.tables.fingerprints import digest
-from mjgan import data
-from msgan import synthetic
+from common import parallel
+from common.data import datasets
+from experiments.tables.cache_keys import digest
+from mjgan import training_data
+from msgan import photographs
+from msgan.paper import synthetic
 
-ROLES = {"mjgan": data.ROLES, "msgan": ("a", "b")}
+ROLES = {"mjgan": training_data.ROLES, "msgan": ("a", "b")}
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Pair:
 
 
 def _in_grey(sample: datasets.Sample) -> list[np.ndarray]:
-    return list(cv2.split(data.read_pair(sample)))
+    return list(cv2.split(training_data.read_pair(sample)))
 
 
 def _synthetic(sample: datasets.Sample, variant: int) -> list[np.ndarray]:
@@ -49,7 +51,7 @@ def load(family: str, name: str, truth: bool = False) -> list[Pair]:
         return _pair(sample.id, sample.scene, sample.read, *roles)
 
     if name == "synthetic":
-        photographs = datasets.load("segmentation", "test", synthetic.ROLES)
-        return list(parallel.ahead(generated, synthetic.variants(photographs)))
+        samples = datasets.load("segmentation", "test", photographs.ROLES)
+        return list(parallel.ordered_map(generated, synthetic.variants(samples)))
     samples = [x for x in datasets.load(name, "test", roles) if "c" not in x.paths]
-    return list(parallel.ahead(stored, samples))
+    return list(parallel.ordered_map(stored, samples))

@@ -7,32 +7,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from common.errors import FusionError
-from experiments.tables import methods
-from experiments.tables.fingerprints import ROOT
+from experiments.baselines import registry
+from experiments.tables.cache_keys import ROOT
 
 log = logging.getLogger(__name__)
-
-SWITCHES = {
-    "paper": [],
-    "complete": [],
-    "without MFE": ["--nomfe"],
-    "without JAF": ["--nojaf"],
-    "without both": ["--nomfe", "--nojaf"],
-    "MsCNN": ["--adversarial_weight=0"],
-}
 
 
 def trained(family: str, name: str, folder: Path, more: Sequence[str]) -> Path | None:
     """The finished run's folder, or None for a row that has nothing to train."""
-    if name in methods.LEARNED:
-        family, recipe = "experiments.baselines", methods.LEARNED[name]
-    elif name in SWITCHES or name == "plus":
+    switches = registry.ABLATIONS[name].switches if name in registry.ABLATIONS else ()
+    if name in registry.LEARNED:
+        family, recipe = "experiments.baselines", registry.LEARNED[name].name
+    elif name in (*registry.ABLATIONS, "paper", "plus"):
         recipe = f"{family}_{'plus' if name == 'plus' else 'paper'}"
     else:
         return None
-    run = folder.resolve() / (methods.TRAINED[name] if SWITCHES.get(name) else recipe)
-    flags = f"--flagfile=experiments/flags/{recipe}.flags", *SWITCHES.get(name, []), *more
-    log.info(f"Training {name} in {run}")
+    run = folder.resolve() / (registry.WEIGHTS[name] if switches else recipe)
+    flags = f"--flagfile=experiments/flags/{recipe}.flags", *switches, *more
+    log.info("Training %s in %s", name, run)
     words = [sys.executable, "-m", f"{family}.train", *flags, f"--run_dir={run}"]
     if subprocess.run(words, cwd=ROOT, stdout=subprocess.DEVNULL).returncode:
         raise FusionError(f"{name}: its training failed")

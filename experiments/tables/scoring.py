@@ -12,7 +12,7 @@ from tqdm import tqdm
 from common import metrics, parallel, pixels
 from common.io import files, frames, images
 from common.metrics import depth
-from experiments.tables.fingerprints import digest, of_code
+from experiments.tables.cache_keys import digest, of_code
 from experiments.tables.methods import Method
 from experiments.tables.pairs import Pair
 
@@ -21,7 +21,7 @@ Fused = Mapping[str, Path]  # From a pair's id to its fused image.
 
 
 def _each(work: Callable[[Pair], Result], pairs: Sequence[Pair], title: str) -> list[Result]:
-    return list(tqdm(parallel.ahead(work, pairs), title, len(pairs), unit="pair", delay=2))
+    return list(tqdm(parallel.ordered_map(work, pairs), title, len(pairs), unit="pair", delay=2))
 
 
 def fused(method: Method, pairs: Sequence[Pair], cache: Path) -> Fused:

@@ -15,7 +15,7 @@ class Options:
     export_pairs: str = option("", "Write the tables' source pairs to this folder, and stop.")
     retrain: bool = option(False, "Train every network afresh, from the papers' flag files.")
     train_flag: tuple[str, ...] = repeated("A flag for every such training.")
-    timed_pairs: int = option(5, "The most pairs of each set that Table 7 times.", least=1)
+    timed_pairs: int = option(5, "The most pairs of each set that Table 7 times.", minimum=1)
     output_dir: str = option(
         "", "Where the tables go: experiments/results, or outputs/tables if a flag changes them."
     )

@@ -66,5 +66,5 @@ def to_display(image: Frame | np.ndarray) -> np.ndarray:
     """One grey frame on its own range, as float32 from 0 to 1."""
     ir = Frame.of(image, "ir")
     if is_display_ready(ir):
-        return pixels.to_depth(ir.pixels, np.float32, pixels.unit(ir.pixels.dtype))
+        return pixels.to_depth(ir.pixels, np.float32, pixels.dtype_max(ir.pixels.dtype))
     return scaled(*repair(ir))

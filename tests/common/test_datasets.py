@@ -7,9 +7,10 @@ import types
 import numpy as np
 import pytest
 
-from common import datasets, patches
+from common.data import datasets
 from common.errors import FusionError
 from common.io import images
+from common.training import patches
 from tests.support import need_data
 
 

@@ -128,7 +128,7 @@ def test_strips_and_tiles_score_as_a_whole_image_does(seed, strip):
     names = "MSSIM,VIF,Q_G,Qabf,SSIM,Q_P"
     whole = metrics.score(*triple, names, triple[0])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(planes, "MOST_WHOLE", 0)
+        patch.setattr(planes, "MAX_WHOLE", 0)
         patch.setattr(planes, "STRIP", strip)
         patch.setattr(phase, "_PIXELWISE", phase._PIXELWISE._replace(side=40))
         patch.setattr(phase, "_WINDOWED", phase._WINDOWED._replace(side=40))

@@ -6,7 +6,8 @@ import sys
 import onnx
 import pytest
 
-from common import hardware, runs
+from common import hardware
+from common.models import run_folder
 from tests.support import ROOT, refused
 
 
@@ -20,16 +21,16 @@ def check(event, arguments):
         assert os.environ.get("ORT_DISABLE_TELEMETRY") == "1"
 sys.addaudithook(check)
 import {module}
-from common import runtime
+from common.models import runtime
 runtime.load("mjgan", "plus").graph"""
     subprocess.run([sys.executable, "-c", script], env={"HOME": tmp_path}, cwd=ROOT, check=True)
     assert not list(tmp_path.iterdir())
 
 
 def test_a_graph_that_names_external_data_is_refused(tmp_path, pair_files):
-    folder = shutil.copytree(runs.locate("mjgan", "plus"), tmp_path / "run")
-    graph = onnx.load(folder / runs.GRAPH)
-    onnx.save(graph, folder / runs.GRAPH, save_as_external_data=True, location="more.bin")
+    folder = shutil.copytree(run_folder.locate("mjgan", "plus"), tmp_path / "run")
+    graph = onnx.load(folder / run_folder.GRAPH)
+    onnx.save(graph, folder / run_folder.GRAPH, save_as_external_data=True, location="more.bin")
     flags = f"--ir={pair_files[0]}", f"--visible={pair_files[1]}", f"--model={folder}"
     inside = f"import os; os.chdir({str(folder)!r})"
     refused("mjgan.fuse", *flags, "-o", "out.png", before=inside, naming=["external data"])

@@ -31,7 +31,7 @@ def test_tiles_equal_the_whole(height, width, side, multiple, halve):
 
 def test_work_ahead_is_ordered_and_bounded():
     taken = []
-    results = parallel.ahead(lambda x: x * x, (taken.append(x) or x for x in range(50)), 2)
+    results = parallel.ordered_map(lambda x: x * x, (taken.append(x) or x for x in range(50)), 2)
     assert next(results) == 0
     assert len(taken) == 3
     assert list(results) == [x * x for x in range(1, 50)]

@@ -6,14 +6,17 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import pixels, runs, runtime
-from experiments import packed, stored
-from experiments.baselines import csf, nsct
+from common import pixels
+from common.models import run_folder, runtime
+from experiments import packed_weights, regression_scores
+from experiments.baselines import registry
+from experiments.baselines.focus import nsct
+from experiments.baselines.infrared import csf
 from experiments.baselines.settings import Settings
 from experiments.tables import catalogue, methods
 from tests.support import gap, need_data, psnr, run_on_avx2
 
-FAMILY = {row: family for family, row in stored.ROWS}
+FAMILY = {row: family for family, row in regression_scores.ROWS}
 
 
 @pytest.fixture(scope="module")
@@ -21,30 +24,30 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
-@pytest.mark.parametrize(("family", "row"), stored.ROWS)
+@pytest.mark.parametrize(("family", "row"), regression_scores.ROWS)
 def test_every_row_matches_its_stored_scores(cache, family, row):
-    need_data(*stored.PAIRS[family])
-    kept = json.loads(stored.PATH.read_text())[f"{family} {row}"]
-    found = stored.of_row(family, row, cache)
+    need_data(*regression_scores.PAIRS[family])
+    kept = json.loads(regression_scores.PATH.read_text())[f"{family} {row}"]
+    found = regression_scores.of_row(family, row, cache)
     assert found.keys() == kept.keys() and len(found) >= 2
     for pair in kept:
         assert found[pair] == pytest.approx(kept[pair], rel=2e-3)
 
 
-@pytest.mark.parametrize("row", methods.LEARNED)
+@pytest.mark.parametrize("row", registry.LEARNED)
 def test_a_graph_equals_its_keras_network(cache, row, cards):
-    folder = packed.FOLDER / methods.LEARNED[row]
+    folder = packed_weights.FOLDER / registry.WEIGHTS[row]
     method = methods.find(FAMILY[row], row, cache)
     method.load()
     frames = [x[64:160, 96:224] for x in cards[0][::2]]
     if FAMILY[row] == "mjgan":
         frames = [pixels.grey(x)[..., None] for x in frames]
     sources = [x[None].astype(np.float32) / 127.5 - 1 for x in frames]
-    found = runtime.Graph(cache / "graphs" / method.digest / runs.GRAPH, 1)(*sources)[0]
-    assert np.abs(found - np.asarray(packed.unpacked(folder)(sources))).mean() < 1e-4
+    found = runtime.Graph(cache / "graphs" / method.digest / run_folder.GRAPH, 1)(*sources)[0]
+    assert np.abs(found - np.asarray(packed_weights.unpacked(folder)(sources))).mean() < 1e-4
 
 
-@pytest.mark.parametrize("row", methods.CLASSICAL)
+@pytest.mark.parametrize("row", registry.CLASSICAL)
 @pytest.mark.parametrize("sides", [(61, 83), (20, 17)])
 def test_a_classical_method_gives_back_an_image_fused_with_itself(cache, row, sides, street):
     image = pixels.grey(street[1])[100:, 100:][: sides[0], : sides[1]].copy()
@@ -52,7 +55,7 @@ def test_a_classical_method_gives_back_an_image_fused_with_itself(cache, row, si
     assert gap(fused, image) <= (12 if row == "CSR" else 1)  # A sparse code drops faint detail.
 
 
-@pytest.mark.parametrize("row", [*methods.CLASSICAL, *methods.LEARNED])
+@pytest.mark.parametrize("row", [*registry.CLASSICAL, *registry.LEARNED])
 def test_blank_sources_are_no_trouble(cache, row):
     blank = np.full((48, 64), 90, np.uint8)
     with np.errstate(invalid="raise"):
@@ -83,23 +86,23 @@ def test_csf_differentiates_its_classifier_correctly():
     assert gap(classifier(x, wanted=1).numpy(), expected) < 1e-4 * np.abs(expected).max()
 
 
-@pytest.mark.parametrize("name", methods.LEARNED.values())
+@pytest.mark.parametrize("name", [x.name for x in registry.LEARNED.values()])
 def test_each_learned_baseline_takes_a_step_and_validates(tmp_path, data, name):
     flags = f"--flagfile=experiments/flags/{name}.flags", f"--data={data}", f"--run_dir={tmp_path}"
     small = "--batch_size=1", "--patch_size=48", "--steps=1", "--threads=1"
     run_on_avx2("experiments.baselines.train", *flags, *small, without=["tf2onnx"])
-    (entry,) = runs.read_record(tmp_path)["history"]
+    (entry,) = run_folder.read_record(tmp_path)["history"]
     assert entry["losses"] and all(0 < value < np.inf for value in entry["losses"].values())
 
 
 def test_the_weights_stay_small():
-    assert {x.name for x in packed.FOLDER.iterdir()} == set(methods.TRAINED.values())
-    assert sum(path.stat().st_size for path in packed.FOLDER.glob("*/*")) < 15e6
+    assert {x.name for x in packed_weights.FOLDER.iterdir()} == set(registry.WEIGHTS.values())
+    assert sum(path.stat().st_size for path in packed_weights.FOLDER.glob("*/*")) < 15e6
 
 
 def test_the_ablations_took_the_same_steps_as_the_complete_model():
-    folders = [packed.FOLDER / methods.TRAINED[x] for x in catalogue.ABLATIONS]
-    records = [runs.read_record(folder) for folder in folders]
+    folders = [packed_weights.FOLDER / registry.WEIGHTS[x] for x in catalogue.ABLATIONS]
+    records = [run_folder.read_record(folder) for folder in folders]
     switches = [(x["flags"]["mfe"], x["flags"]["jaf"]) for x in records]
     assert switches == [(False, True), (True, False), (False, False), (True, True)]
     assert (

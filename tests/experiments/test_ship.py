@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from common import runs
 from common.cli import options
 from common.errors import FusionError
-from experiments import packed, ship, stored
+from common.models import run_folder
+from experiments import packed_weights, regression_scores, ship
 
 
 def contents(folder):
@@ -17,26 +17,28 @@ def contents(folder):
 
 def finished_run(source, folder):
     shutil.copytree(source, folder)
-    os.utime(folder / runs.RECORD, (0, 0))  # A checkout may have written it after the graph.
+    os.utime(folder / run_folder.RECORD, (0, 0))  # A checkout may have written it after the graph.
     return folder
 
 
 @pytest.fixture
 def target(tmp_path, monkeypatch):
     """The shipped infrared `plus`, in a repository of its own."""
-    folder = finished_run(runs.SHIPPED / "mjgan_plus", tmp_path / "checkpoints" / "mjgan_plus")
-    shutil.copytree(packed.FOLDER / "densefuse", tmp_path / "weights" / "densefuse")
-    monkeypatch.setattr(runs, "SHIPPED", folder.parent)
-    monkeypatch.setattr(packed, "FOLDER", tmp_path / "weights")
-    monkeypatch.setattr(stored, "PATH", tmp_path / "scores.json")
-    monkeypatch.setattr(stored, "everything", lambda cache: {})
+    folder = finished_run(
+        run_folder.SHIPPED / "mjgan_plus", tmp_path / "checkpoints" / "mjgan_plus"
+    )
+    shutil.copytree(packed_weights.FOLDER / "densefuse", tmp_path / "weights" / "densefuse")
+    monkeypatch.setattr(run_folder, "SHIPPED", folder.parent)
+    monkeypatch.setattr(packed_weights, "FOLDER", tmp_path / "weights")
+    monkeypatch.setattr(regression_scores, "PATH", tmp_path / "scores.json")
+    monkeypatch.setattr(regression_scores, "everything", lambda cache: {})
     return folder
 
 
 @pytest.fixture
 def run(tmp_path, target):
     folder = finished_run(target, tmp_path / "run")
-    (folder / runs.WEIGHTS).write_bytes(b"new weights")
+    (folder / run_folder.WEIGHTS).write_bytes(b"new weights")
     return folder
 
 
@@ -49,12 +51,12 @@ def test_a_run_replaces_its_model_and_nothing_else(run, target):
     for folder in (run, target):
         for name, content in own.items():
             (folder / name).write_bytes(content)
-    (run / runs.STATE).write_bytes(b"not for shipping")
-    (target / runs.TILE_GRAPH).write_bytes(b"of the model before")
+    (run / run_folder.STATE).write_bytes(b"not for shipping")
+    (target / run_folder.TILE_GRAPH).write_bytes(b"of the model before")
     before = contents(run)
     shipped(run)
     assert contents(target) == model | own and contents(run) == before
-    assert stored.PATH.exists()
+    assert regression_scores.PATH.exists()
 
 
 @pytest.mark.parametrize("name", ["checkpoints/mjgan_plus", "link", "weights/densefuse"])
@@ -67,14 +69,14 @@ def test_its_own_target_is_refused_before_anything_is_written(tmp_path, run, tar
 
 
 def test_a_run_that_links_to_the_targets_files_loses_none(run, target):
-    (run / runs.GRAPH).unlink()
-    (run / runs.GRAPH).symlink_to(target / runs.GRAPH)
+    (run / run_folder.GRAPH).unlink()
+    (run / run_folder.GRAPH).symlink_to(target / run_folder.GRAPH)
     before = contents(run)
     shipped(run)
     assert contents(target) == before
 
 
-@pytest.mark.parametrize("lacking", [runs.WEIGHTS, runs.GRAPH])
+@pytest.mark.parametrize("lacking", [run_folder.WEIGHTS, run_folder.GRAPH])
 def test_an_unfinished_run_is_refused(run, target, lacking):
     (run / lacking).unlink()
     before = contents(target)

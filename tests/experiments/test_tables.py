@@ -7,14 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import datasets, metrics, pixels, runs
+from common import metrics, pixels
+from common.data import datasets
 from common.io import images
-from experiments.tables import catalogue, claims, fingerprints, methods, summary
+from common.models import run_folder
+from experiments.tables import cache_keys, catalogue, claims, intervals, methods
 from msgan import fuse_lytro
 from tests.support import ROOT, need_data, refused, run
 
 PUBLISHED = ROOT / "experiments" / "results"
-NO_FUSING = "from common import runtime; runtime.Graph = None"
+NO_FUSING = "from common.models import runtime; runtime.Graph = None"
 
 
 def read(folder, name):
@@ -39,7 +41,7 @@ def test_table_1_is_what_is_published_and_clears_its_floor(tmp_path):
 def test_a_published_table_has_every_row_and_is_the_mean_of_its_pairs(name):
     table, published = catalogue.SCORED[name], read(PUBLISHED, name)
     assert list(published.index) == [*table.rows, *table.models]
-    assert set(summary.reported(name).index) <= set(published.index)
+    assert set(intervals.reported(name).index) <= set(published.index)
     for path in (PUBLISHED / "pairs").glob(f"{name}*.csv"):
         means = (
             read(path.parent, path.stem)
@@ -52,7 +54,8 @@ def test_a_published_table_has_every_row_and_is_the_mean_of_its_pairs(name):
 
 def test_the_two_copies_of_msgans_row_agree():
     assert (
-        summary.reported("msgan_table2").loc["paper"].drop("pairs").to_dict() == fuse_lytro.REPORTED
+        intervals.reported("msgan_table2").loc["paper"].drop("pairs").to_dict()
+        == fuse_lytro.REPORTED
     )
 
 
@@ -134,7 +137,7 @@ def test_retraining_uses_the_papers_flag_file_and_its_own_weights(tmp_path, data
     tiny = f"--data={data}", "--width=2", "--steps=2", "--batch_size=2", "--head_start=0"
     flags = "mjgan_table6", f"--data={data}", "--only=without both", "--retrain"
     tables(tmp_path, *flags, *(f"--train_flag={flag}" for flag in tiny))
-    used = runs.read_record(tmp_path / "retrained/mjgan_without_both")["flags"]
+    used = run_folder.read_record(tmp_path / "retrained/mjgan_without_both")["flags"]
     assert (used["learning_rate"], used["patch_size"], used["mfe"], used["jaf"]) == (1e-5, 84, 0, 0)
     assert read(tmp_path / "tables", "mjgan_table6")["trained_on"]["without both"] == str(data)
 
@@ -169,24 +172,24 @@ def test_other_weights_are_cached_apart(tmp_path):
     ("changed", "stale"),
     [
         ("common/pixels.py", {"MSVD", "CSF", "without JAF", "plus", "average"}),
-        ("experiments/tables/adapters.py", {"MSVD", "CSF", "average"}),
-        ("experiments/baselines/msvd.py", {"MSVD"}),
-        ("experiments/baselines/learning.py", {"CSF"}),
-        ("mjgan/networks.py", {"without JAF"}),
+        ("experiments/baselines/adapters.py", {"MSVD", "CSF", "average"}),
+        ("experiments/baselines/infrared/msvd.py", {"MSVD"}),
+        ("experiments/baselines/layers.py", {"CSF"}),
+        ("mjgan/paper/networks.py", {"without JAF"}),
         ("experiments/tables/formats.py", set()),
     ],
 )
 def test_a_change_of_code_redoes_the_rows_that_use_it(tmp_path, monkeypatch, changed, stale):
     def keys():
-        monkeypatch.setattr(fingerprints, "_module", functools.cache(parse))
+        monkeypatch.setattr(cache_keys, "_module", functools.cache(parse))
         rows = "MSVD", "CSF", "without JAF", "plus", "average"
         return {row: methods.find("mjgan", row, tmp_path).digest for row in rows}
 
     for package in ("common", "mjgan", "msgan", "experiments"):
         left_out = shutil.ignore_patterns("weights", "results", "__pycache__")
         shutil.copytree(ROOT / package, tmp_path / package, ignore=left_out)
-    monkeypatch.setattr(fingerprints, "ROOT", tmp_path)
-    parse, path = fingerprints._module.__wrapped__, tmp_path / changed
+    monkeypatch.setattr(cache_keys, "ROOT", tmp_path)
+    parse, path = cache_keys._module.__wrapped__, tmp_path / changed
     before = keys()
     path.write_text(path.read_text() + "# A comment.\n")
     assert keys() == before
@@ -194,18 +197,23 @@ def test_a_change_of_code_redoes_the_rows_that_use_it(tmp_path, monkeypatch, cha
     assert {row for row, key in keys().items() if key != before[row]} == stale
 
 
+def test_a_key_is_not_made_from_a_module_that_is_gone():
+    with pytest.raises(ModuleNotFoundError):
+        cache_keys.of_code("mjgan.networks")
+
+
 @given(st.lists(st.floats(-9, 9), min_size=2, max_size=12), st.integers(2, 5))
 def test_more_frames_of_the_same_scenes_do_not_narrow_an_interval(values, copies):
     once = pd.DataFrame({"x": values})
     many = pd.concat([once] * copies).reset_index()
-    expected = summary.interval(once, once.index.to_series())
-    np.testing.assert_allclose(summary.interval(many[["x"]], many["index"]), expected, atol=1e-9)
+    expected = intervals.interval(once, once.index.to_series())
+    np.testing.assert_allclose(intervals.interval(many[["x"]], many["index"]), expected, atol=1e-9)
     assert min(values) - 1e-9 <= expected[0] <= expected[1] <= max(values) + 1e-9
 
 
 def test_an_interval_is_as_wide_as_the_standard_error_says():
     values = pd.DataFrame({"x": np.random.default_rng(1).normal(size=400)})
-    low, high = summary.interval(values, values.index.to_series())[:, 0]
+    low, high = intervals.interval(values, values.index.to_series())[:, 0]
     assert high - low == pytest.approx(2 * 1.96 * values["x"].sem(), rel=0.08)
 
 

@@ -6,10 +6,13 @@ from hypothesis import strategies as st
 
 import mjgan
 from common import pixels
+from common.buffers import Buffers
 from common.errors import FusionError
-from common.scratch import Scratch
 from experiments import drawings
-from mjgan import bands, colour, fusion
+from mjgan import colour
+from mjgan.paper import inference as paper
+from mjgan.plus import inference as plus
+from mjgan.plus import pyramid
 from mjgan.thermal import levels
 from tests.support import gap, psnr
 
@@ -69,10 +72,10 @@ def test_noise_is_not_amplified(street, noisy):
 def test_colour_keeps_its_hue_at_any_brightness(rgb, brightness):
     visible = np.float32([[rgb]]) / 255
     luma = pixels.grey(visible)
-    painted = colour.recolour(np.float32([[brightness]]), visible, luma, 1.0, Scratch())
-    assert pixels.grey(painted) == pytest.approx(brightness, abs=1e-4)
-    assert -1e-4 <= painted.min() <= painted.max() <= 1 + 1e-4
-    before, after = (visible - luma).ravel(), painted.ravel() - brightness
+    run_generator = colour.recolour(np.float32([[brightness]]), visible, luma, 1.0, Buffers())
+    assert pixels.grey(run_generator) == pytest.approx(brightness, abs=1e-4)
+    assert -1e-4 <= run_generator.min() <= run_generator.max() <= 1 + 1e-4
+    before, after = (visible - luma).ravel(), run_generator.ravel() - brightness
     assert np.cross(before, after) == pytest.approx(0, abs=1e-4)
     assert -1e-6 <= before @ after <= before @ before + 1e-4
 
@@ -80,11 +83,11 @@ def test_colour_keeps_its_hue_at_any_brightness(rgb, brightness):
 @given(st.integers(1, 5), st.integers(1, 5), st.booleans())
 def test_the_bands_rebuild_either_source(rows, columns, from_ir):
     ir, visible = np.random.default_rng(0).random((2, 16 * rows, 16 * columns), np.float32)
-    context = bands.context(ir, visible)
-    maps = [from_ir, 0, 1] * bands.LEVELS + [from_ir, not from_ir, context[0 if from_ir else 2]]
+    context = pyramid.context(ir, visible)
+    maps = [from_ir, 0, 1] * pyramid.LEVELS + [from_ir, not from_ir, context[0 if from_ir else 2]]
     planes = [np.full((4 * rows, 4 * columns), value, np.float32) for value in maps]
-    fused = bands.blend(
-        bands.analyse(ir, visible, context, Scratch()).bands, planes, bands.OnArrays(Scratch())
+    fused = pyramid.blend(
+        pyramid.analyse(ir, visible, context, Buffers()).bands, planes, pyramid.ArrayOps(Buffers())
     )
     assert gap(fused, ir if from_ir else visible) < 1e-5
 
@@ -189,13 +192,13 @@ def test_likely_mistakes_are_named(street):
         mjgan.fuse_pair(ir[:, :240], visible)
 
 
-@pytest.mark.parametrize(("model", "tiling"), [("plus", "PLUS_TILING"), ("paper", "PAPER_TILING")])
-def test_tiles_agree_with_the_whole(monkeypatch, model, tiling):
+@pytest.mark.parametrize(("model", "module"), [("plus", plus), ("paper", paper)])
+def test_tiles_agree_with_the_whole(monkeypatch, model, module):
     pair = drawings.street((650, 410) if model == "plus" else (330, 210))
     whole = mjgan.fuse_pair(*pair, model)
-    monkeypatch.setattr(fusion, "PAPER_WHOLE", 0)
-    monkeypatch.setattr(fusion, tiling, getattr(fusion, tiling)._replace(side=160))
-    assert not getattr(fusion, tiling).fits(pair[1])
+    monkeypatch.setattr(paper, "MAX_WHOLE", 0)
+    monkeypatch.setattr(module, "TILING", module.TILING._replace(side=160))
+    assert not module.TILING.fits(pair[1])
     assert gap(mjgan.fuse_pair(*pair, model), whole) <= 1
 
 

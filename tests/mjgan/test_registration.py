@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mjgan
-from common import datasets, pixels
+from common import pixels
+from common.data import datasets
 from common.errors import FusionError
-from common.pixels import scaling
+from common.geometry import mean_distance, scaling
 from experiments import drawings, registration
-from mjgan import points
-from mjgan.registration import mean_distance
+from mjgan.registration import points
 from tests.support import gap, need_data
 
 SIZE = 320, 240

@@ -11,8 +11,10 @@ from common import pixels
 from common.errors import FusionError
 from common.frame import Frame
 from experiments import drawings
-from msgan import blending, folding, scenes
-from msgan.alignment import Placement
+from msgan import blending, defocus
+from msgan.alignment.plan import Placement
+from msgan.paper import inference as paper
+from msgan.plus import inference as plus
 from tests.support import gap, outcomes, psnr
 
 MODELS = pytest.mark.parametrize("model", ["plus", "paper"])
@@ -133,10 +135,10 @@ def test_a_subject_in_one_colour_is_as_sharp_as_a_grey_one(cards, tint):
 def test_a_point_that_is_never_sharp_gets_no_rings():
     light = np.full((160, 160, 1), 0.002, np.float32)
     cv2.circle(light, (80, 80), 2, (4.0,), -1)
-    layers = [scenes.Layer(light, np.ones_like(light), np.zeros_like(light))]
+    layers = [defocus.Layer(light, np.ones_like(light), np.zeros_like(light))]
     rng = np.random.default_rng(0)
-    pictures = (255 * scenes.render(layers, radius, 1)[..., 0] for radius in (6, 10, 15, 21))
-    frames = [scenes.photographed(x, 1, 100, rng) for x in pictures]
+    pictures = (255 * defocus.render(layers, radius, 1)[..., 0] for radius in (6, 10, 15, 21))
+    frames = [defocus.photographed(x, 1, 100, rng) for x in pictures]
     distance = np.hypot(*np.mgrid[-80:80, -80:80]).astype(int).ravel()
     fused = msgan.fuse_stack(frames).ravel()
     profile = (np.bincount(distance, fused) / np.bincount(distance))[:40]
@@ -209,7 +211,7 @@ def test_one_frame_is_not_a_stack(cards):
 
 
 @pytest.mark.parametrize(
-    ("model", "module", "name"), [("plus", blending, "SCORE_TILING"), ("paper", folding, "TILING")]
+    ("model", "module", "name"), [("plus", plus, "SCORE_TILING"), ("paper", paper, "TILING")]
 )
 def test_tiles_agree_with_the_whole(monkeypatch, model, module, name):
     frames = drawings.stack((1101, 451), 2)[0]

@@ -1,0 +1,1 @@
+"""Run folders, and running the graphs in them."""

@@ -1,0 +1,1 @@
+"""The five methods that MsGAN's paper compares with."""

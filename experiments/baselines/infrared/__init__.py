@@ -1,0 +1,1 @@
+"""The nine methods that MJ-GAN's paper compares with."""

@@ -1,0 +1,32 @@
+"""Draws the README's picture from the bundled samples.
+
+Example: python -m experiments.readme_picture
+"""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+import mjgan
+import msgan
+from common.io import images
+from mjgan.thermal import levels
+
+HERE = Path(__file__).parent
+
+if __name__ == "__main__":
+    ir, visible = (images.read(HERE / "samples" / name) for name in ("ir.png", "visible.jpg"))
+    frames = [images.read(path) for path in sorted((HERE / "samples" / "stack").iterdir())]
+    panels = {
+        "Infrared": levels.to_display(ir),
+        "Visible": visible,
+        "mjgan-fuse": mjgan.fuse_pair(ir, visible),
+        "The first of three frames": frames[0],
+        "The last": frames[-1],
+        "msgan-fuse": msgan.fuse_stack(frames),
+    }
+    figure = Figure(figsize=(12, 6.6), layout="constrained")
+    for axes, (title, image) in zip(figure.subplots(2, 3).flat, panels.items(), strict=True):
+        axes.imshow(image, "gray")
+        axes.set(title=title, xticks=[], yticks=[])
+    figure.savefig(HERE.parent / "docs" / "picture.jpg", dpi=100, pil_kwargs={"quality": 88})

@@ -1,0 +1,1 @@
+"""MJ-GAN as published, and nothing of ours."""

@@ -1,0 +1,1 @@
+"""Our own infrared model, the default for fusing."""

@@ -1,0 +1,1 @@
+"""Finds and keeps where an infrared frame lies in a visible one."""

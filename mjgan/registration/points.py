@@ -1,0 +1,72 @@
+"""Calibrates a rig from points that the user has marked in both frames."""
+
+import csv
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from common.errors import FusionError
+from common.geometry import Size
+from common.io import files
+from mjgan.registration.transform import Transform
+
+COLUMNS = ("ir_x", "ir_y", "visible_x", "visible_y")
+TOLERANCE = 1.5  # Infrared pixels: about what marking by hand achieves.
+WORST = 5.0
+
+
+def _header(line: str) -> tuple[str, list[str]]:
+    delimiter = max(",;\t|", key=line.count)
+    return delimiter, [re.sub(r"\W+", "_", x.strip(' "').lower()) for x in line.split(delimiter)]
+
+
+def read(path: Path) -> np.ndarray:
+    """N x 4, from the CSV rows under a header that names COLUMNS, in any order."""
+    files.check_input(path)
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    start = next((n for n, line in enumerate(lines) if set(COLUMNS) <= set(_header(line)[1])), None)
+    if start is None:
+        raise FusionError(f"{path}: needs a UTF-8 CSV header with {','.join(COLUMNS)}")
+    delimiter, names = _header(lines[start])
+    points = []
+    for number, row in enumerate(csv.reader(lines[start + 1 :], delimiter=delimiter), start + 2):
+        if not "".join(row).strip():
+            continue
+        try:
+            point = [float(row[names.index(name)].replace(",", ".")) for name in COLUMNS]
+            points.append(np.asarray_chkfinite(point))
+        except (ValueError, IndexError) as error:
+            raise FusionError(f"{path}: line {number} does not hold four numbers") from error
+    return np.reshape(points, (-1, 4))
+
+
+def fit(points: np.ndarray, ir_size: Size, visible_size: Size, name: str = "points") -> Transform:
+    """The simplest of similarity, affine and perspective that meets the points.
+
+    A richer form would follow the errors of marking, and stray far from the points.
+    """
+    ir, visible = np.hsplit(np.asarray(points, np.float32), 2)
+    if len(ir) < 4 or np.linalg.svd(ir - ir.mean(0), compute_uv=False)[1] < 2:
+        raise FusionError(f"{name}: needs four or more point pairs, not all in one line")
+    if (ir > ir_size).any() or (visible > visible_size).any() or (points < -1).any():
+        raise FusionError(f"{name}: a point lies outside its frame; are the columns swapped?")
+    ir, visible = np.ascontiguousarray(ir), np.ascontiguousarray(visible)
+    candidates = (
+        cv2.estimateAffinePartial2D(ir, visible, ransacReprojThreshold=1e9)[0],
+        cv2.estimateAffine2D(ir, visible, ransacReprojThreshold=1e9)[0],
+        cv2.findHomography(ir, visible)[0],
+    )
+    misses = np.full(len(ir), np.inf)
+    for found in candidates:
+        if found is None:
+            continue
+        matrix = np.vstack([found, [0, 0, 1]])[:3]
+        back = cv2.perspectiveTransform(visible[None], np.linalg.pinv(matrix))[0]
+        misses = np.linalg.norm(back - ir, axis=1)
+        if misses.mean() <= TOLERANCE:
+            break
+    if not misses.max() <= WORST:
+        raise FusionError(f"{name}: the points disagree; pair {misses.argmax() + 1} fits worst")
+    return Transform(matrix, ir_size, visible_size)

@@ -1,0 +1,1 @@
+"""Brings a stack's frames to one geometry, exposure and scale."""

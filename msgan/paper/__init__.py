@@ -1,0 +1,1 @@
+"""MsGAN as published, and nothing of ours."""

@@ -1,0 +1,1 @@
+"""Our own focus model, the default for fusing."""
