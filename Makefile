@@ -3,7 +3,7 @@ BIN := .venv/bin
 LIGHT := .venv/.light
 FULL := .venv/.full
 
-.PHONY: demo test install-gpu benchmark reproduce
+.PHONY: demo lint test-fast test install-gpu benchmark reproduce
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -23,10 +23,15 @@ demo: $(LIGHT)
 		--output=outputs/demo/focus.png --report=outputs/demo/focus.html --overwrite
 	@echo "The results are in outputs/demo. Open thermal.html and focus.html there."
 
-test: $(FULL)
+lint: $(FULL)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+test-fast: $(FULL)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m "not slow"
+
+test: lint
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 # The two builds of ONNX Runtime share one folder, so the first must go before the second comes.

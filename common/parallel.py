@@ -3,7 +3,7 @@
 import collections
 import itertools
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import cv2
@@ -22,10 +22,17 @@ def ordered_map(
     """`map`, in order, with at most `count` results under way; by default one for each core."""
     count, items = count or hardware.cores(), iter(items)
     with ThreadPoolExecutor(count) as pool:
-        coming = collections.deque(pool.submit(function, x) for x in itertools.islice(items, count))
+
+        def submit(item: Item) -> Future[Result]:
+            try:
+                return pool.submit(function, item)
+            except RuntimeError as error:  # There was no room for another thread's stack.
+                raise MemoryError from error
+
+        coming = collections.deque(submit(x) for x in itertools.islice(items, count))
         while coming:
             coming[0].exception()  # Waits, so that no more than `count` are ever in the making.
-            coming.extend(pool.submit(function, x) for x in itertools.islice(items, 1))
+            coming.extend(submit(x) for x in itertools.islice(items, 1))
             yield coming.popleft().result()
 
 

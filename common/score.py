@@ -56,7 +56,7 @@ def _score(paths: list[Path], names: list[str], has_truth: bool) -> list[dict[st
     found = [frames.read_single(path) for path in paths]
     for frame in found:
         pixels.check_size(frame.pixels, frame.name, found[0].pixels, found[0].name)
-    a, b, *fused = depth.eight_bit(_cut_to_valid(found))
+    a, b, *fused = depth.eight_bit(_cut_to_valid(found), names)
     del found  # Deep originals would double the memory that scoring takes.
     truth = fused.pop(0) if has_truth else None
     return metrics.score_many(a, b, fused, names, truth)

@@ -72,9 +72,10 @@ def fuse_files(
         return frames.read_single(path, "name a video as the output")
 
     thermal, photograph = parallel.ordered_map(read, [ir, visible])
+    own_tags = tags.read(visible)
     fuser = method.fuser(iter([(thermal, photograph)]), str(ir))
     result = _fuse(fuser, (thermal, photograph), f"{ir.name} and {visible.name}", keep_sources)
-    images.write(output, result.image, tags.read(visible))
+    images.write(output, result.image, own_tags)
     if save_transform:
         result.transform.save(save_transform)
     return result

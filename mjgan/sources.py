@@ -112,7 +112,9 @@ class Footage:
 
     def _showing(self) -> Iterator[tuple[LazyFrame, LazyFrame]]:
         """With each visible frame, the infrared one that is showing at its time."""
-        slack = 0.25 / max(self.rate, self.ir.rate)  # Containers round their time stamps.
+        slack = max(
+            0.25 / max(self.rate, self.ir.rate), 0.00051
+        )  # Time stamps are rounded, often to 1 ms.
         # An infrared frame may serve several visible ones, and is converted once.
         frames = (x._replace(read=functools.cache(x.read)) for x in self.ir)
         current, coming = next(frames), next(frames, None)

@@ -14,6 +14,7 @@ from msgan.paper.inference import Paper
 from msgan.plus.inference import Plus
 from msgan.stacking import Model, Stack
 
+_HELD = list, tuple, np.ndarray  # These have all their frames in memory already.
 _MODELS: dict[str, Callable[[runtime.ExportedModel], Model]] = {"paper": Paper, "plus": Plus}
 
 
@@ -29,7 +30,7 @@ def _lazy_frames(frames: Iterable[np.ndarray]) -> Iterator[LazyFrame]:
     ):
         raise FusionError(f"frames: shape {frames.shape} is one image, not a stack")
     # A generator may fill the same buffer again, as a camera's does, before we have used it.
-    own = np.asarray if isinstance(frames, list | tuple | np.ndarray) else np.array
+    own = np.asarray if isinstance(frames, _HELD) else np.array
     for index, image in enumerate(frames):
         yield LazyFrame(functools.partial(Frame.of, own(image), f"frame {index}"))
 
@@ -48,7 +49,7 @@ def fuse_stack(
     kept; with it, they are all held.
     """
     loaded = load(model)
-    if not align:
+    if not align and not isinstance(frames, _HELD):
         return Stack(_lazy_frames(frames), 0, align).fuse(loaded).image.pixels
     held = list(_lazy_frames(frames))
     reference = len(held) // 2 if reference is None else reference

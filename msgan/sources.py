@@ -65,6 +65,6 @@ def find_stacks(inputs: Sequence[Path], outputs: Collection[Path]) -> dict[str, 
     for path in entries if stacks else ():
         if path in earlier:
             log.info("%s: left out, as earlier results.", path)
-        elif path not in stacks and folders.is_still(path):
-            log.warning("%s: left out, as a single picture is not a stack.", path)
+        elif path not in stacks and (folders.is_still(path) or path in inputs):
+            log.warning("%s: left out, as it is not a stack.", path)
     return _named([path for path in stacks if path not in earlier])

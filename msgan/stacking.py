@@ -40,15 +40,15 @@ class Stack:
     def __init__(self, frames: Iterable[LazyFrame], reference: int, align: bool) -> None:
         """The result takes its geometry, scale and colour profile from frame `reference`."""
         self.frames, self.reference = frames, reference
-        found = iter(frames)
         # A video's frames are all on one scale, and its first costs nothing to reach.
         is_video = isinstance(frames, FrameSource) and len(frames.paths) == len(frames.videos) == 1
-        head = list(itertools.islice(found, 1 if is_video else reference + 1))
-        if not head:
+        index = 0 if is_video else reference
+        if isinstance(frames, Iterator):
+            head = list(itertools.islice(frames, index + 1))
+            self.frames, frames = itertools.chain(head, frames), head
+        if not (standard := next(itertools.islice(frames, index, None), None)):
             raise FusionError("frames: a stack needs two frames or more")
-        if found is frames:
-            self.frames = itertools.chain(head, found)
-        self.scale = CommonScale(head[-1], len(head) - 1)
+        self.scale = CommonScale(standard, index)
         self.placements: Sequence[Placement] = []
         if align:
             self.placements = plan.plan(self.map(self._pyramid), reference)

@@ -14,8 +14,10 @@ from common.data import datasets
 from common.frame import Frame
 from common.io import video_writing
 from common.io.frames import FrameSource
-from common.models import run_folder
+from common.models import run_folder, runtime
 from common.training import onednn
+from common.training.resume import saved_settings
+from experiments import packed_weights
 
 ROOT = Path(__file__).parent.parent
 
@@ -124,3 +126,23 @@ def outcomes(work):
         ballast.append(np.empty(size))
         found.add(np.asarray(work()).tobytes())
     return len(found)
+
+
+def assert_graph_equals_weights(folder, sides=(64, 96)):
+    """The folder's ONNX graph computes what its weights do in the network that our code builds."""
+    family = run_folder.read_record(folder)["family"]
+    settings = saved_settings(packed_weights.KINDS[family], folder)
+    network = settings.recipe().generator(settings)
+    network.load_weights(folder / run_folder.WEIGHTS)
+    rng, inputs = np.random.default_rng(0), []
+    for source in network.inputs:
+        free = iter(sides)
+        inputs.append(rng.random([1, *(n or next(free) for n in source.shape[1:])], np.float32))
+    expected = np.asarray(network(inputs if len(inputs) > 1 else inputs[0]))
+    found = runtime.load(family, folder).graph(*inputs)[0]
+    assert np.ptp(expected) > 0  # A network that gives a constant would agree with any graph.
+    np.testing.assert_allclose(found, expected, atol=min(2e-3, np.ptp(expected) / 100), rtol=1e-3)
+
+
+def correlation(first, second):
+    return np.corrcoef(first.ravel(), second.ravel())[0, 1]

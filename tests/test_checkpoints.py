@@ -7,11 +7,8 @@ import pytest
 
 from common.errors import FusionError
 from common.models import run_folder, runtime
-from common.training.resume import saved_settings
 from experiments import regression_scores
-from mjgan.settings import Settings as InfraredSettings
-from msgan.settings import Settings as FocusSettings
-from tests.support import need_data
+from tests.support import assert_graph_equals_weights, need_data
 
 SHIPPED = pytest.mark.parametrize(
     "name", ["mjgan_paper", "mjgan_plus", "msgan_paper", "msgan_plus"]
@@ -29,11 +26,13 @@ def holds(name, model):
     return all(found[pair] == pytest.approx(kept[pair], rel=5e-4) for pair in kept)
 
 
+@pytest.mark.slow
 @SHIPPED
 def test_every_metric_matches_its_stored_value(name):
     assert holds(name, name[6:])
 
 
+@pytest.mark.slow
 @SHIPPED
 def test_one_perturbed_weight_is_noticed(tmp_path, name):
     folder = shutil.copytree(run_folder.SHIPPED / name, tmp_path / name)
@@ -47,20 +46,11 @@ def test_one_perturbed_weight_is_noticed(tmp_path, name):
     assert not holds(name, folder)
 
 
+@pytest.mark.slow
 @SHIPPED
 @pytest.mark.parametrize("sides", [(64, 96), (128, 32)])
 def test_the_graph_equals_its_keras_weights(name, sides):
-    kind = InfraredSettings if name.startswith("mjgan") else FocusSettings
-    settings = saved_settings(kind, run_folder.SHIPPED / name)
-    network = settings.recipe().generator(settings)
-    network.load_weights(run_folder.SHIPPED / name / run_folder.WEIGHTS)
-    rng, inputs = np.random.default_rng(0), []
-    for source in network.inputs:
-        free = iter(sides)
-        inputs.append(rng.random([1, *(n or next(free) for n in source.shape[1:])], np.float32))
-    expected = network(inputs if len(inputs) > 1 else inputs[0])
-    found = runtime.load(name[:5], name[6:]).graph(*inputs)[0]
-    np.testing.assert_allclose(found, expected, atol=2e-3, rtol=1e-3)
+    assert_graph_equals_weights(run_folder.SHIPPED / name, sides)
 
 
 def test_the_checkpoints_stay_small():

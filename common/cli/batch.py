@@ -82,6 +82,7 @@ def run_many(
     names, reports = _share(list(plans), flags.shard), flags.reports
 
     def attempt(name: str) -> tuple[Path, list[str]] | BaseException | None:
+        """The output and its part of the report; or the failure; or None if it is done already."""
         try:
             job = plans[name]()
             for path in job.inputs:
@@ -92,12 +93,15 @@ def run_many(
                 if entry.is_done():
                     return None
                 entry.check_replaceable()
-            files.check_outputs(reports, job.inputs, flags.overwrite)
+        except EXPECTED as error:
+            return error
+        files.check_outputs(reports, job.inputs, flags.overwrite)  # This stops the whole batch.
+        try:
             with entry.recording():
                 result = job.run()
             return job.outputs[0], _sections(result, flags)
         except EXPECTED as error:
-            return error.with_traceback(None)
+            return error.with_traceback(None)  # Lets go of the job's images.
 
     sections, failed, skipped = [], [], 0
     outcomes = parallel.progress(parallel.ordered_map(attempt, names, threads), len(names), "job")

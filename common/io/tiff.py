@@ -44,18 +44,21 @@ class Layout:
     units_in_a_cm: float | None  # Where ImageJ names the unit of the resolution tags.
 
 
-def _is_preview(page: Any, largest: Any) -> bool:
-    """Thumbnails and pyramid levels are often not marked, but show the picture at half or less."""
+def _is_smaller_copy(page: Any, largest: Any) -> bool:
     zoom = page.imagewidth / largest.imagewidth
-    return page.is_reduced or (
-        2 * page.imagewidth <= largest.imagewidth + 1
-        and abs(page.imagelength - zoom * largest.imagelength) <= max(1, page.imagelength / 50)
+    has_same_shape = abs(page.imagelength - zoom * largest.imagelength) <= max(
+        1, page.imagelength / 50
     )
+    return has_same_shape and 2 * page.imagewidth <= largest.imagewidth + 1
 
 
 def _frames(pages: list[Any]) -> list[Page]:
     largest = max(pages, key=lambda page: (not page.is_mask, page.imagewidth * page.imagelength))
-    kept = [x for x in pages if not x.is_mask and not _is_preview(x, largest)] or [largest]
+    kept = [page for page in pages if not page.is_mask and not page.is_reduced] or [largest]
+    # Thumbnails and pyramid levels are often not marked. Every picture then has as many of them,
+    # whereas one small page among many is a frame of the wrong size.
+    full = [page for page in kept if not _is_smaller_copy(page, largest)] or kept
+    kept = kept if len(kept) % len(full) else full
     masks = [x.index for x in pages if x.is_mask and x.imagewidth == largest.imagewidth]
     ends = [*(page.index for page in kept[1:]), len(pages)]
     return [

@@ -35,6 +35,22 @@ def opened(path: Path) -> Iterator[Any]:
         yield container
 
 
+def _whole_pictures(container: Any, stream: Any) -> Iterator[Any]:
+    """A cut between key frames leaves pictures that cannot be shown. Any later fault is damage."""
+    has_begun = False
+    for packet in container.demux(stream):
+        try:
+            for picture in packet.decode():
+                if not picture.is_corrupt:
+                    has_begun = True
+                    yield picture
+                elif has_begun:
+                    raise av.InvalidDataError(0, "a picture is incomplete")
+        except av.InvalidDataError:
+            if has_begun:
+                raise
+
+
 class Video:
     """A file's frames, upright, in grey or RGB at 8 or 16 bits. It can be read many times."""
 
@@ -87,9 +103,7 @@ class Video:
             stream.codec_context.thread_count = hardware.cores()
             first, time, count = None, -1 / self.rate, 0
             try:
-                for picture in container.decode(stream):
-                    if picture.is_corrupt:
-                        raise self._damaged(count)
+                for picture in _whole_pictures(container, stream):
                     first = picture.time if first is None else first
                     # AVI has no time stamps but a frame's place, which B-frames put out of order.
                     is_stamped = picture.time is not None and picture.time - first > time

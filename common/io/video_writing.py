@@ -17,6 +17,7 @@ from common.errors import FusionError
 from common.frame import Frame
 from common.io import files, formats, video
 
+_H264_SIDE = 16384
 _TICK = Fraction(1, 90_000)
 # FFmpeg's codes for colour: BT.709's primaries, curve or matrix; none stated; JPEG's matrix; RGB.
 _BT709, _UNSTATED, _BT601, _RGB = 1, 2, 5, 0
@@ -102,6 +103,8 @@ def _encode(
             shown = pixels.padded(pixels.rgb(frame.at_depth(np.uint8)), 2)
             if stream is None:
                 size = pixels.size(shown)
+                if how.codec == "libx264" and max(size) > _H264_SIDE:
+                    raise OSError(f"{pixels.describe(shown)} is too large for H.264; write an .mkv")
                 stream = _add_stream(output, how, size, rate, source)
                 if (
                     source

@@ -40,7 +40,9 @@ def score_many(
         raise FusionError(f"{wanting[0]}: needs a truth to compare with")
     given = [("a", a), ("b", b), ("truth", a if truth is None else truth)]
     given += [("fused", image) for image in fused]
-    images = depth.eight_bit([Frame(pixels.as_image(image, name), name) for name, image in given])
+    images = depth.eight_bit(
+        [Frame(pixels.as_image(image, name), name) for name, image in given], names
+    )
     for (name, _), image in zip(given, images, strict=True):
         pixels.check_size(image, name, images[0], "a")
 

@@ -1,6 +1,6 @@
 """Brings images of any depth to the 8 bits that the metrics are defined on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from common import pixels
 from common.errors import FusionError
 from common.frame import Frame
 from common.metrics.planes import rounded
+from common.metrics.registry import GROUPS
 
 
 def _is_as_bright(first: Frame, second: Frame) -> bool:
@@ -60,9 +61,15 @@ def _converted(frame: Frame, all_frames: Sequence[Frame]) -> np.ndarray:
     return rounded(image.clip(max=1) * 255 if is_shares else image)
 
 
-def eight_bit(frames: Sequence[Frame]) -> list[np.ndarray]:
-    """The images of one comparison, of which the first two are the sources."""
-    if len(frames) > 1 and _is_raw(frames[0], frames[1]):
+def eight_bit(frames: Sequence[Frame], names: Iterable[str] = ()) -> list[np.ndarray]:
+    """The images of one comparison, of which the first two are the sources.
+
+    `names` are its metrics. With no infrared one among them, sources of one type are a stack's
+    frames, which fusing takes as they are.
+    """
+    kinds = {(frame.pixels.dtype, frame.pixels.ndim) for frame in frames[:2]}
+    is_stack = len(kinds) == 1 and not set(names) & set(GROUPS["ir"])
+    if not is_stack and _is_raw(frames[0], frames[1]):
         raise FusionError(
             f"{frames[0].name}: holds counts or degrees, not the picture that was fused; "
             "score its 8-bit picture, or use mjgan-fuse --report"

@@ -10,7 +10,6 @@ import pytest
 from common.data import datasets
 from common.errors import FusionError
 from common.io import images
-from common.training import patches
 from tests.support import need_data
 
 
@@ -130,16 +129,3 @@ def test_no_scene_is_in_two_splits(name, roles):
     scenes = [{sample.scene for sample in split} for split in splits]
     assert all(scenes)
     assert len(set.union(*scenes)) == sum(map(len, scenes))
-
-
-def test_tno_gives_the_expected_patches():
-    need_data("tno")
-    grid = patches.Patches([x.read("ir")[0] for x in datasets.load("tno", "train", ["ir"])])
-    assert len(grid) == 42_506
-    np.testing.assert_array_equal(grid[1], grid.images[0][:84, 12:96])
-
-
-def test_each_epoch_sees_every_item_in_a_new_order():
-    drawn = [item for step in range(5) for item in patches.draw(3, step, 4, 10)]
-    assert sorted(drawn[:10]) == sorted(drawn[10:]) == list(range(10))
-    assert drawn[:10] != drawn[10:]

@@ -1,4 +1,5 @@
 import csv
+import json
 import math
 import os
 from pathlib import Path
@@ -13,7 +14,7 @@ from common import metrics
 from common.errors import FusionError
 from common.io import images
 from common.metrics import phase, planes
-from tests.support import need, outcomes
+from tests.support import ROOT, need, outcomes
 
 CASES = [
     *("lytro_average", "lytro_cnn", "lytro_grey_dwt", "lytro_ifcnn", "road_copy", "road_csf"),
@@ -39,8 +40,26 @@ def test_agrees_with_the_reference_code(case):
     ours |= {f"{name}_grey": value for name, value in grey.items()}
     # The reference's Qabf is per channel in colour; ours is on grey.
     golden["Qabf"] = golden.pop("Q_G_revised_grey", golden.pop("Q_G_revised", None))
-    assert golden.keys() >= set(metrics.GROUPS["all"])
+    assert golden.keys() >= set(metrics.resolve("all"))
     assert {name: ours[name] for name in golden} == pytest.approx(golden, abs=1e-6, nan_ok=True)
+
+
+def drawn_triple():
+    """Two frames and a fusion of them, in whole-number arithmetic, so the same on any machine."""
+    y, x, channel = np.mgrid[:72, :90, :3]
+    rings = ((x - 30) ** 2 + (y - 40) ** 2) // 9 % 64 + 40 * channel + x
+    tiles = (x // 7 + y // 5) % 3 * 60 + (x * 31 + y * 17 + channel * 7) % 23 + y
+    return [
+        image.astype(np.uint8)
+        for image in (rings, tiles, np.maximum(rings, tiles) * 3 // 4 + rings // 5)
+    ]
+
+
+def test_drawn_images_keep_their_scores():
+    """For a clone without the reference triples. The values are from code that matches them."""
+    a, b, fused = drawn_triple()
+    golden = json.loads((ROOT / "tests/data/drawn_scores.json").read_text())
+    assert metrics.score(a, b, fused, metrics.METRICS, b) == pytest.approx(golden, abs=1e-6)
 
 
 def test_psnr_and_ssim_match_their_definitions():
@@ -122,6 +141,7 @@ def test_bad_requests_are_refused(fused, names, message):
         metrics.score(*noise(0, count=2), fused, names)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6), st.integers(500, 9000))
 def test_strips_and_tiles_score_as_a_whole_image_does(seed, strip):
     triple = np.random.default_rng(seed).integers(256, size=(3, 150, 61), dtype=np.uint8)

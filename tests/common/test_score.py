@@ -68,6 +68,17 @@ def test_a_transparent_rim_is_not_scored(stack_folder, cards):
     assert json.loads(done.stdout) == pytest.approx(metrics.score(*inside, "MI"))
 
 
+def test_the_metrics_are_listed_with_their_sources():
+    rows = json.loads(run("common.score", "--list", "--format=json").stdout)
+    assert [row["metric"] for row in rows] == list(metrics.METRICS)
+    assert rows[5] == {
+        "metric": "VIF",
+        "group": "ir",
+        "better": "higher",
+        "source": "Han et al. 2013",
+    }
+
+
 def test_bad_input_is_named(stack_folder):
     a, b, _ = sorted(stack_folder.iterdir())
     images.write(small := stack_folder / "small.png", np.zeros((5, 7), np.uint8))

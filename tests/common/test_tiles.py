@@ -3,7 +3,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import parallel, tiles
+from common import tiles
 
 
 @given(
@@ -27,11 +27,3 @@ def test_tiles_equal_the_whole(height, width, side, multiple, halve):
     )
     assert whole.shape == (image[::2, ::2] if halve else image).shape
     np.testing.assert_array_equal(tiled, whole)
-
-
-def test_work_ahead_is_ordered_and_bounded():
-    taken = []
-    results = parallel.ordered_map(lambda x: x * x, (taken.append(x) or x for x in range(50)), 2)
-    assert next(results) == 0
-    assert len(taken) == 3
-    assert list(results) == [x * x for x in range(1, 50)]

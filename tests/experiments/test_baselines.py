@@ -16,6 +16,8 @@ from experiments.baselines.settings import Settings
 from experiments.tables import catalogue, methods
 from tests.support import gap, need_data, psnr, run_on_avx2
 
+pytestmark = pytest.mark.slow
+
 FAMILY = {row: family for family, row in regression_scores.ROWS}
 
 
@@ -59,7 +61,11 @@ def test_a_classical_method_gives_back_an_image_fused_with_itself(cache, row, si
 def test_blank_sources_are_no_trouble(cache, row):
     blank = np.full((48, 64), 90, np.uint8)
     with np.errstate(invalid="raise"):
-        assert methods.find(FAMILY[row], row, cache).load()(blank, blank).shape == blank.shape
+        fused = methods.find(FAMILY[row], row, cache).load()(blank, blank)
+    if row in catalogue.NETWORKS:  # Their results are stretched, so the level may be any.
+        assert fused.shape == blank.shape
+    else:
+        assert gap(fused[8:-8, 8:-8], blank[8:-8, 8:-8]) <= (1 if row in registry.CLASSICAL else 8)
 
 
 @pytest.mark.parametrize("row", ["DWT", "NSCT", "MST-SR", "ECNN", "IFCNN", "MsCNN"])

@@ -10,6 +10,8 @@ from common.errors import FusionError
 from common.models import run_folder
 from experiments import packed_weights, regression_scores, ship
 
+pytestmark = pytest.mark.slow
+
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}

@@ -15,6 +15,8 @@ from experiments.tables import cache_keys, catalogue, claims, intervals, methods
 from msgan import fuse_lytro
 from tests.support import ROOT, need_data, refused, run
 
+pytestmark = pytest.mark.slow
+
 PUBLISHED = ROOT / "experiments" / "results"
 NO_FUSING = "from common.models import runtime; runtime.Graph = None"
 

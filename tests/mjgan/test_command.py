@@ -55,7 +55,7 @@ def test_nothing_is_replaced_unasked_and_an_input_never(tmp_path, pair_files):
     refused(FUSE, *flags(*pair_files, link), "--overwrite", naming=[link, "inputs"])
     assert (output.read_text(), pair_files[1].read_bytes()) == ("mine", before)
     run(FUSE, *flags(*pair_files, output), "--overwrite")
-    assert images.read(output).shape == (240, 320, 3)
+    assert gap(images.read(output), mjgan.fuse_pair(*map(images.read, pair_files))) == 0
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,12 @@ from hypothesis import strategies as st
 import mjgan
 from common import pixels
 from common.buffers import Buffers
-from common.errors import FusionError
 from experiments import drawings
 from mjgan import colour
 from mjgan.paper import inference as paper
 from mjgan.plus import inference as plus
-from mjgan.plus import pyramid
 from mjgan.thermal import levels
-from tests.support import gap, psnr
+from tests.support import correlation, gap, psnr
 
 MODELS = pytest.mark.parametrize("model", ["plus", "paper"])
 
@@ -26,13 +24,20 @@ def test_the_result_is_like_the_visible_frame(model, shape, dtype):
     visible = pixels.to_depth(np.random.default_rng(0).integers(0, 256, shape, np.uint8), dtype)
     fused = mjgan.fuse_pair(np.full(shape[:2], 8000, np.uint16), visible, model)
     assert (fused.shape, fused.dtype) == (shape, dtype)
-    assert np.isfinite(fused).all()
+    assert 0 <= fused.min() <= fused.max() <= pixels.dtype_max(fused.dtype) + 1e-4
+    if visible.size > 1:  # The infrared frame is flat, so all that there is to show is the other.
+        assert correlation(pixels.grey(fused), pixels.grey(visible)) > 0.6
+
+
+@pytest.mark.parametrize("level", [0, 0.3, 1])
+def test_constant_frames_give_a_constant_result(level):
+    fused = mjgan.fuse_pair(np.full((40, 40), 21.5), np.full((40, 40, 3), level, np.float32))
+    assert np.ptp(fused) < 0.05 and fused.mean() == pytest.approx(max(level, 0.5), abs=0.35)
 
 
 @MODELS
-def test_constant_frames_give_a_finite_result(model):
-    fused = mjgan.fuse_pair(np.full((40, 40), np.nan), np.zeros((40, 40, 3), np.float32), model)
-    assert np.isfinite(fused).all()
+def test_an_infrared_frame_with_no_data_leaves_the_visible_one(model, street):
+    assert gap(mjgan.fuse_pair(np.full((240, 320), np.nan), street[1], model), street[1]) <= 1
 
 
 @MODELS
@@ -80,69 +85,6 @@ def test_colour_keeps_its_hue_at_any_brightness(rgb, brightness):
     assert -1e-6 <= before @ after <= before @ before + 1e-4
 
 
-@given(st.integers(1, 5), st.integers(1, 5), st.booleans())
-def test_the_bands_rebuild_either_source(rows, columns, from_ir):
-    ir, visible = np.random.default_rng(0).random((2, 16 * rows, 16 * columns), np.float32)
-    context = pyramid.context(ir, visible)
-    maps = [from_ir, 0, 1] * pyramid.LEVELS + [from_ir, not from_ir, context[0 if from_ir else 2]]
-    planes = [np.full((4 * rows, 4 * columns), value, np.float32) for value in maps]
-    fused = pyramid.blend(
-        pyramid.analyse(ir, visible, context, Buffers()).bands, planes, pyramid.ArrayOps(Buffers())
-    )
-    assert gap(fused, ir if from_ir else visible) < 1e-5
-
-
-@pytest.mark.parametrize(
-    ("dtype", "bad"), [(np.uint16, [0, 65535, 16383]), (np.float32, [np.nan, np.inf, -9999])]
-)
-def test_dead_pixels_change_nothing_else(street, dtype, bad):
-    ir, visible = street
-    ir = ir if dtype == np.uint16 else (ir / 25 - 300).astype(dtype)
-    damaged, rng = ir.copy(), np.random.default_rng(0)
-    damaged[rng.integers(240, size=90), rng.integers(320, size=90)] = bad * 30
-    near = cv2.dilate((damaged != ir).astype(np.uint8), np.ones((15, 15), np.uint8)) > 0
-    difference = np.abs(
-        mjgan.fuse_pair(damaged, visible).astype(int) - mjgan.fuse_pair(ir, visible)
-    )
-    assert difference[~near].max() <= 2
-    assert difference[near].mean() < 0.5
-
-
-def test_the_unit_of_the_thermal_frame_does_not_matter(street):
-    ir, visible = street
-    assert gap(mjgan.fuse_pair(ir / 25 - 300, visible), mjgan.fuse_pair(ir, visible)) <= 1
-    shown = pixels.to_depth(levels.to_display(ir), np.uint8) // 2
-    for same in (shown.astype(np.uint16) * 257, shown / 255, pixels.rgb(shown)):
-        assert gap(mjgan.fuse_pair(same, visible), mjgan.fuse_pair(shown, visible)) <= 1
-
-
-def test_a_fixed_range_sets_black_and_white(street):
-    ir, visible = street
-    fixed = mjgan.fuse_pair(ir, visible, ir_range=(7000, 9000))
-    assert gap(fixed, mjgan.fuse_pair((ir - 7000) / 2000, visible)) <= 1
-    with pytest.raises(FusionError, match="not below"):
-        mjgan.fuse_pair(ir, visible, ir_range=(5, 5))
-
-
-def test_a_range_in_another_unit_is_refused_but_not_one_that_misses_the_scene(street):
-    counts, visible = street
-    degrees = counts / 25 - 300
-    for ir, span in ((counts, (15, 40)), (degrees + 273.15, (15, 40)), (degrees, (7000, 9000))):
-        with pytest.raises(FusionError, match="another unit"):
-            mjgan.fuse_pair(ir, visible, ir_range=span)
-    waiting = mjgan.fuse_pair(degrees, visible, ir_range=(200, 400))
-    assert gap(waiting, mjgan.fuse_pair(np.zeros_like(counts), visible)) == 0
-
-
-@pytest.mark.parametrize("at_top", [False, True])
-def test_telemetry_rows_are_not_heat(street, at_top):
-    ir, rows = cv2.resize(street[0], (160, 120)), np.zeros((2, 160), np.uint16)
-    rows[:, :80] = np.random.default_rng(0).integers(0, 65535, (2, 80))
-    frame = np.vstack([rows, ir] if at_top else [ir, rows])
-    assert gap(mjgan.fuse_pair(frame, street[1]), mjgan.fuse_pair(ir, street[1])) == 0
-    assert mjgan.register(frame, street[1]).ir_size == (160, 120)
-
-
 @MODELS
 @pytest.mark.parametrize("gain", [4, 16, 64])
 def test_fewer_bits_in_sixteen_fuse_as_well_as_eight(model, street, gain):
@@ -169,29 +111,6 @@ def test_where_the_visible_frame_is_transparent_the_thermal_one_shows(street):
     assert psnr(fused[:, 80:], mjgan.fuse_pair(ir, visible)[:, 80:]) > 35
 
 
-def test_likely_mistakes_are_named(street):
-    ir, visible = street
-    with pytest.raises(FusionError, match="swapped"):
-        mjgan.fuse_pair(visible, ir)
-    palette = cv2.applyColorMap(
-        pixels.to_depth(levels.to_display(ir), np.uint8), cv2.COLORMAP_INFERNO
-    )
-    with pytest.raises(FusionError, match="false-colour"):
-        mjgan.fuse_pair(palette, visible)
-    isotherm = pixels.rgb(pixels.to_depth(levels.to_display(ir), np.uint8))
-    isotherm[ir > np.percentile(ir, 99.5)] = 255, 0, 0
-    with pytest.raises(FusionError, match="isotherm"):
-        mjgan.fuse_pair(isotherm, visible)
-    with pytest.raises(FusionError, match="bytes seem to be swapped"):
-        mjgan.fuse_pair(ir.byteswap(), visible)
-    with pytest.raises(FusionError, match="-1 to 1"):
-        mjgan.fuse_pair(ir, visible / 127.5 - 1)
-    with pytest.raises(FusionError, match="neither H x W"):
-        mjgan.fuse_pair(ir, visible[..., :2])
-    with pytest.raises(FusionError, match="aspect ratio"):
-        mjgan.fuse_pair(ir[:, :240], visible)
-
-
 @pytest.mark.parametrize(("model", "module"), [("plus", plus), ("paper", paper)])
 def test_tiles_agree_with_the_whole(monkeypatch, model, module):
     pair = drawings.street((650, 410) if model == "plus" else (330, 210))
@@ -202,7 +121,7 @@ def test_tiles_agree_with_the_whole(monkeypatch, model, module):
     assert gap(mjgan.fuse_pair(*pair, model), whole) <= 1
 
 
-@MODELS
+@pytest.mark.parametrize("model", ["plus", pytest.param("paper", marks=pytest.mark.slow)])
 def test_a_hot_object_does_not_make_the_rest_flicker(model, street):
     ir, visible = street
     hot = ir.copy()

@@ -181,6 +181,7 @@ def test_frames_must_share_the_meaning_of_their_profiles(tmp_path, stack_folder,
     refused(FUSE, stack_folder, f"--output={tmp_path / 'x.png'}", naming=[odd, "colour profile"])
 
 
+@pytest.mark.slow
 def test_lytro_is_fused_and_scored_beside_the_paper(tmp_path):
     need_data("lytro")
     _, ours, theirs = run("msgan.fuse_lytro", f"--output_dir={tmp_path}").stdout.splitlines()

@@ -210,6 +210,7 @@ def test_one_frame_is_not_a_stack(cards):
             msgan.fuse_stack(frames)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "module", "name"), [("plus", plus, "SCORE_TILING"), ("paper", paper, "TILING")]
 )

@@ -9,6 +9,8 @@ import pytest
 
 from tests.support import finish, refused, run, start, state
 
+pytestmark = pytest.mark.slow
+
 NO_EXPORT = ["tf2onnx"]
 TWO_DEVICES = """
 import os; os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"; os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"

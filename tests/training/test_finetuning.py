@@ -21,6 +21,8 @@ from mjgan.registration.transform import Transform
 from mjgan.settings import Settings
 from tests.support import ROOT, psnr, refused, run, run_on_avx2, state
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):

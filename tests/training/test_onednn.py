@@ -14,6 +14,8 @@ from common.training.optimizers import Optimizers
 from common.training.task import Phase, Task
 from mjgan.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def hold(monkeypatch):

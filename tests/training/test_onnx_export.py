@@ -1,9 +1,12 @@
 import keras
 import numpy as np
+import pytest
 import tf2onnx.optimizer
 
 from common.models import run_folder, runtime
 from common.training import onnx_export
+
+pytestmark = pytest.mark.slow
 
 
 def test_one_channel_keeps_its_shape_whichever_order_the_converter_works_in(tmp_path, monkeypatch):

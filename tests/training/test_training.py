@@ -17,7 +17,19 @@ from mjgan.paper import training
 from mjgan.settings import Settings
 from mjgan.thermal import levels
 from msgan.settings import Settings as FocusSettings
-from tests.support import ROOT, gap, refused, run, run_on_avx2, state
+from tests.support import (
+    ROOT,
+    assert_graph_equals_weights,
+    correlation,
+    gap,
+    psnr,
+    refused,
+    run,
+    run_on_avx2,
+    state,
+)
+
+pytestmark = pytest.mark.slow
 
 TINY = "--width=2", "--batch_size=2", "--checkpoint_every=4", "--validate_every=20"
 NO_EXPORT = ["tf2onnx"]
@@ -53,7 +65,7 @@ def test_a_run_records_itself(finished, data):
     assert record["steps"] == 23 and record["seconds"] > 0 and record["hardware"]
     assert record["flags"]["width"] == 2 and record["data"]["sets"] == [str(data)]
     assert set(record["history"][0]["losses"]) == {"D_IR", "D_VI", "content", "SSIM", "adversarial"}
-    assert images.read(finished / "curves.png").std() > 0
+    assert images.read(finished / "curves.png").shape[0] == 4 * 184  # Sixteen panels, four across.
     assert len(list((finished / "samples").iterdir())) == 2
 
 
@@ -64,7 +76,6 @@ def test_the_exported_graph_gives_what_training_saw(finished, street):
     expected = np.asarray(network([pixels.signed(x)[None, ..., None] for x in (ir, visible)]))
     fused = mjgan.fuse_pair(ir, visible, finished)
     assert gap(fused, 255 * pixels.stretch(expected[0, ..., 0])) <= 1
-    assert fused.std() > 5
 
 
 def test_a_run_killed_inside_a_checkpoint_resumes_to_the_same_state(
@@ -142,11 +153,16 @@ def test_each_model_trains_exports_and_fuses(tmp_path, data, street, cards, reci
         done = run(f"{family}.train", *common, *own, *more, without=["tensorflow"])
         assert f"python -m {family}.export" in done.stderr
         run(f"{family}.export", tmp_path)
+    assert_graph_equals_weights(tmp_path)
+    # Four steps leave a model near its start: a sum, a mean, or for the literal MsGAN, grey.
     if family == "mjgan":
-        fused = mjgan.fuse_pair(*street, tmp_path)
+        both = levels.to_display(street[0]) + pixels.grey(street[1]) / 255
+        assert correlation(pixels.grey(mjgan.fuse_pair(*street, tmp_path)), both) > 0.9
+    elif recipe == "msgan_paper":
+        assert gap(msgan.fuse_stack(cards[0], tmp_path), np.full_like(cards[1], 128)) < 20
     else:
-        fused = msgan.fuse_stack(cards[0], tmp_path)
-    assert fused.shape == (240, 320, 3) and fused.std() > 0
+        mean = np.mean(cards[0], 0).round().astype(np.uint8)
+        assert psnr(msgan.fuse_stack(cards[0], tmp_path), mean) > 30
 
 
 @pytest.mark.parametrize(

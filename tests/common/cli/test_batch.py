@@ -67,7 +67,11 @@ def test_results_with_no_record_are_kept_while_they_are_newer(tmp_path, stacks, 
 
 def test_a_killed_job_is_finished_by_a_rerun(tmp_path, stacks, batch):
     depth = f"--depth_map={tmp_path / 'depth'}"
-    kill = "import os; from common.io import tags; tags.read = lambda _: os.kill(os.getpid(), 9)"
+    kill = """
+import os
+from common.io import images
+whole = images.write
+images.write = lambda *arguments: whole(*arguments) or os.kill(os.getpid(), 9)"""
     finish(start(FUSE, stacks, "-o", tmp_path / "out", depth, before=kill), -signal.SIGKILL)
     assert (tmp_path / "depth" / "a_depth.png").exists()
     assert batch(depth) == "ab"

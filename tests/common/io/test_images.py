@@ -187,6 +187,13 @@ def test_thumbnails_and_pyramid_levels_are_not_frames(tmp_path, picture, zooms, 
     assert gap(lazy.read().pixels, image) == 0
 
 
+def test_one_small_page_among_many_is_still_a_frame(tmp_path, picture):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        for zoom in (1, 1, 2, 1):
+            file.write(np.array(picture)[::zoom, ::zoom])
+    assert len(FrameSource([tmp_path / "a.tif"])) == 4
+
+
 def test_premultiplied_alpha_is_undone(tmp_path, picture):
     halved = np.dstack([np.uint16(picture) * 128, np.full((90, 120), 32768, np.uint16)])
     tifffile.imwrite(tmp_path / "a.tif", halved, extrasamples=["assocalpha"])

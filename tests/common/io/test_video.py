@@ -46,6 +46,28 @@ def test_a_whole_video_is_read_to_its_true_end(tmp_path, clip, name, before, aft
     assert times[:20] == pytest.approx(np.arange(20) / 30, abs=0.002)
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.mpg", "mpeg2video"),
+        ("a.wmv", "wmv2"),
+        ("a.mts", "libx264"),
+        ("a.mov", "prores"),
+        ("a.avi", "mpeg4"),
+    ],
+)
+def test_other_codecs_are_read_whole(tmp_path, name, codec):
+    ffmpeg(*PATTERN, "-f", "lavfi", "-i", "sine=d=3", "-c:v", codec, tmp_path / name)
+    assert len(read_video(tmp_path / name)) == 60
+
+
+@pytest.mark.parametrize("suffix", [".ts", ".mkv"])
+def test_a_cut_between_key_frames_begins_at_the_next(tmp_path, clip, suffix):
+    ffmpeg("-i", clip, "-ss", "0.5", "-c", "copy", "-copyinkf", path := tmp_path / f"cut{suffix}")
+    frames = read_video(path)
+    assert len(frames) == 30 and gap(frames[0].pixels, read_video(clip)[30].pixels) == 0
+
+
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".avi", ".webm"])
 @pytest.mark.parametrize("kept", [0.3, 0.8])
 def test_a_truncated_video_is_refused(tmp_path, suffix, kept):

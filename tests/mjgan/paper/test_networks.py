@@ -9,6 +9,8 @@ from common import metrics, pixels
 from mjgan.paper import losses, networks
 from mjgan.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 RNG = np.random.default_rng(0)
 
 

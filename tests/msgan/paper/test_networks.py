@@ -13,6 +13,8 @@ from msgan.paper.wavelet import Decompose, Reconstruct
 from msgan.settings import Settings
 from tests.support import gap, need_data
 
+pytestmark = pytest.mark.slow
+
 
 @given(
     st.sampled_from(["haar", "db2", "sym4", "bior2.2", "coif1"]),
