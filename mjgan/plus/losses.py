@@ -1,7 +1,7 @@
 """What the infrared `plus` model is trained for. Images are N x H x W, in [0, 1].
 
-The first four terms are smooth likenesses of Qabf, MSSIM, VIF and SCD. They see the result after
-clipping, so detail that is lost in a highlight counts as lost.
+The first four terms are differentiable imitations of Qabf, MSSIM, VIF and SCD. They see the result
+after clipping, so detail that is lost in a highlight counts as lost.
 """
 
 from collections.abc import Sequence
@@ -95,7 +95,7 @@ def information(*images: Tensor) -> Tensor:
         signal = covariance * covariance / variance
         kept = ops.sum(ops.log1p(signal / (ops.relu(ff - signal) + noise)), (1, 2))
         offered = ops.stop_gradient(ops.sum(ops.log1p(variance / noise), (1, 2)))
-        scores.append(ops.mean(ops.minimum(kept / (offered + 1e-3), 1)))  # No prize past whole.
+        scores.append(ops.mean(ops.minimum(kept / (offered + 1e-3), 1)))  # More earns nothing.
     return 1 - sum(scores) / len(scores)
 
 

@@ -30,9 +30,11 @@ def _roughness(counts: np.ndarray) -> float:
 def _check_byte_order(ir: Frame) -> None:
     """A scene changes little from one pixel to the next, and its low byte changes a great deal."""
     rows = ir.pixels[:: 1 + len(ir.pixels) // 16]
-    own, swapped = _roughness(rows), _roughness(rows.byteswap())
-    # Counts within one high byte are only scaled by a swap, and give the same picture either way.
-    if own > 8 * swapped and own * rows.byteswap().std() > 1.5 * swapped * rows.std():
+    if _roughness(rows) <= 8 * _roughness(rows.byteswap()):
+        return
+    low_bytes = ir.pixels[(ir.pixels > 0) & (ir.pixels < 65535)] % 256
+    # If that byte never changes, a swap only scales the values, and the picture is the same.
+    if low_bytes.size and np.ptp(low_bytes):
         raise FusionError(
             f"{ir.name}: its two bytes seem to be swapped; save it in the other byte order"
         )
@@ -47,7 +49,8 @@ def _telemetry_rows(counts: np.ndarray) -> tuple[int, int]:
         values = rows.astype(np.float32)
         jumps = np.abs(values - np.roll(values, 1, 1)) > max(high - low, 64)
         is_data = (jumps | (values == 0)).mean(1) > 0.5
-        return int(is_data.argmin())  # 0 if all are: then it is the scene, or a border.
+        found = int(is_data.argmin())  # 0 if all are: then it is the scene, or a border.
+        return found if jumps[:found].any() else 0  # Zeros alone are a dark edge.
 
     return count(counts[:depth]), count(counts[: -depth - 1 : -1])
 

@@ -75,8 +75,9 @@ def test_likely_mistakes_are_named(street):
     isotherm[ir > np.percentile(ir, 99.5)] = 255, 0, 0
     with pytest.raises(FusionError, match="isotherm"):
         mjgan.fuse_pair(isotherm, visible)
-    with pytest.raises(FusionError, match="bytes seem to be swapped"):
-        mjgan.fuse_pair(ir.byteswap(), visible)
+    for counts in (ir, ir // 4):  # The second spans only a few values of its high byte.
+        with pytest.raises(FusionError, match="bytes seem to be swapped"):
+            mjgan.fuse_pair(counts.byteswap(), visible)
     with pytest.raises(FusionError, match="-1 to 1"):
         mjgan.fuse_pair(ir, visible / 127.5 - 1)
     with pytest.raises(FusionError, match="neither H x W"):
