@@ -106,7 +106,9 @@ def score(flags: Options, sources: list[str]) -> None:
     for method, found in zip(flags.fused, zip(*scores, strict=True), strict=True):
         for stem, values in zip(jobs, found, strict=True):
             if undefined := [name for name, value in values.items() if math.isnan(value)]:
-                log.info(f"{method}, {stem}: NaN, being undefined here: {' '.join(undefined)}")
+                log.warning(
+                    "%s, %s: NaN, being undefined here: %s", method, stem, " ".join(undefined)
+                )
             if in_folders and flags.each:
                 rows.append({"method": method, "image": stem, "images": 1} | values)
         about = {"image": "mean"} if flags.each else {}

@@ -61,6 +61,10 @@ def _opened(path: Path) -> Iterator[Any]:
             yield file
 
 
+def _as_bytes(text: str) -> str:
+    return text.encode(errors="surrogateescape").decode(_BYTES)
+
+
 def _resolution(spec: Any, layout: Any) -> tuple[float, float, int] | None:
     across, down = (spec.get_float_attribute(f"{axis}Resolution") for axis in "XY")
     unit = _UNITS.get(decoding.text(spec, "ResolutionUnit"))
@@ -81,12 +85,16 @@ def read(path: Path) -> Tags:
         return Tags()
     spec, layout = decoding.header(path), decoding.tiff_layout(path)
     # These also come from PNG's text and from BigTIFF, which Exiv2 does not read.
-    exif = {f"Exif.Image.{x}": decoding.text(spec, x).encode().decode(_BYTES) for x in _TEXTS}
+    exif = {f"Exif.Image.{x}": _as_bytes(decoding.text(spec, x)) for x in _TEXTS}
     iptc, xmp, stale = {}, "", []
-    with contextlib.suppress(RuntimeError, ValueError), _opened(path) as file:  # It has none.
-        exif |= file.read_exif(_BYTES)
-        iptc, xmp = file.read_iptc(_BYTES), file.read_raw_xmp(_BYTES)
-        stale = [key for key in file.read_xmp(_BYTES) if _STALE_XMP.match(key)]
+    try:
+        with _opened(path) as file:
+            iptc, xmp = file.read_iptc(_BYTES), file.read_raw_xmp(_BYTES)
+            stale = [key for key in file.read_xmp(_BYTES) if _STALE_XMP.match(key)]
+            exif |= file.read_exif(_BYTES)
+    except (RuntimeError, ValueError) as error:
+        if "unknown image type" not in str(error):  # Such a format has no tags to lose.
+            log.warning("%s: some of its tags cannot be read, and are not copied: %s", path, error)
     exif = {
         key: value if isinstance(value, str) else value[0]
         for key, value in exif.items()
@@ -136,4 +144,6 @@ def write(draft: Path, tags: Tags, path: Path) -> None:
                     add(file)
             except RuntimeError as error:
                 files.check_room(draft)
-                log.warning("%s: has no %s, which does not fit: %s", path, kind, error)
+                log.warning(
+                    "%s: lacks the source's %s, which could not be copied: %s", path, kind, error
+                )

@@ -66,6 +66,22 @@ def test_tags_that_are_still_true_carry_over(tagged, suffix):
     assert saved.info["icc_profile"] == Image.open(tagged).info["icc_profile"]
 
 
+def test_text_in_a_legacy_code_page_is_copied_byte_for_byte(tmp_path, picture):
+    exif = Image.Exif()
+    exif[0x013B] = b"Ren\xe9"
+    picture.save(source := tmp_path / "a.jpg", exif=exif)
+    assert program("exiftool", "-b", "-Artist", copied(source, ".jpg")) == b"Ren\xe9"
+
+
+@pytest.mark.parametrize(
+    "suffix", [".bmp", ".ppm", ".tga", ".avif", ".jp2", ".webp", ".png", ".tif"]
+)
+def test_a_file_with_no_tags_gives_none_and_no_warning(tmp_path, picture, caplog, suffix):
+    picture.save(source := tmp_path / f"a{suffix}")
+    found = tags.read(source)
+    assert not (found.exif or found.xmp or found.iptc or caplog.records)
+
+
 def test_gamma_is_kept_as_itself_or_as_a_profile(tmp_path):
     chunks = PngImagePlugin.PngInfo()
     chunks.add(b"gAMA", (100_000).to_bytes(4))
