@@ -42,16 +42,22 @@ class Data(NamedTuple):
     record: dict[str, Any]
 
 
+def few_per_scene(samples: list[datasets.Sample]) -> list[datasets.Sample]:
+    seen: Counter[str] = Counter()
+    kept = []
+    for sample in samples:
+        seen[sample.scene] += 1
+        if seen[sample.scene] <= MAX_PER_SCENE:
+            kept.append(sample)
+    return kept
+
+
 def load(settings: Settings, saved_transform: str = "") -> Data:
     transform = Transform.load(saved_transform) if saved_transform else None
     train, held = datasets.train_and_validation(settings.data, ROLES, settings.validation_scenes)
-    seen: Counter[str] = Counter()
-    validation = []
-    for sample in held:
-        seen[sample.scene] += 1
-        if seen[sample.scene] <= MAX_PER_SCENE:
-            validation.append(read_pair(sample, transform))
-    record = {"sets": settings.data, "training_pairs": len(train), "validation_scenes": list(seen)}
+    validation = [read_pair(sample, transform) for sample in few_per_scene(held)]
+    scenes = list(dict.fromkeys(sample.scene for sample in held))
+    record = {"sets": settings.data, "training_pairs": len(train), "validation_scenes": scenes}
     return Data(
         [read_pair(x, transform) for x in train], [x.scene for x in train], validation, record
     )

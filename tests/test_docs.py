@@ -14,7 +14,7 @@ from common import metrics
 from common.io import images
 from tests.support import ROOT, psnr
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "experiments/results/README.md"]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("experiments/*/README.md")]
 
 
 def blocks(page, language):

@@ -88,7 +88,10 @@ def test_only_the_entry_point_reads_the_command_line():
             for name in ("train", "export")
         ),
         *("mjgan.fuse", "mjgan.calibrate_rig", "msgan.fuse", "msgan.fuse_lytro", "common.score"),
-        *(f"experiments.{x}" for x in ("tables", "benchmark", "ship", "layered", "registration")),
+        *(
+            f"experiments.{x}"
+            for x in ("tables", "benchmark", "ship", "layered", "nearness", "registration")
+        ),
     ],
 )
 def test_every_command_has_help(command):

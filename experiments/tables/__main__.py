@@ -25,12 +25,21 @@ def main(flags: Options, names: list[str]) -> None:
         raise FusionError("--data: name the one table of scores that it is for")
     if not all(map(importlib.util.find_spec, ("pandas", "sporco", "sklearn", "tabulate"))):
         raise FusionError('the tables need more packages: pip install ".[tables]"')
+    from experiments.tables import fidelity
     from experiments.tables.build import Builder
 
     builder = Builder(flags)
     for name in names or catalogue.NAMES:
         if shown := builder.build(name):
             print(shown, flush=True)
+    if (
+        flags.data
+        or flags.export_pairs
+        or set(fidelity.TABLES.values()).isdisjoint(names or catalogue.NAMES)
+    ):
+        return
+    if (shares := fidelity.write(flags.destination)) is not None:
+        print(f"fidelity.csv: MJ-GAN's distance from the paper is {shares['distance'].mean():.3f}")
 
 
 if __name__ == "__main__":

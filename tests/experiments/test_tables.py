@@ -61,6 +61,14 @@ def test_the_two_copies_of_msgans_row_agree():
     )
 
 
+def test_the_erratum_on_msgans_rows_is_what_the_published_results_score():
+    published = read(intervals.REPORTED, "lytro_published")
+    paper = intervals.reported("msgan_table2").drop(columns="pairs")
+    for row, method in (("ECNN", "IFCNN-MAX"), ("IFCNN", "IFCNN-MEAN")):
+        assert list(paper.loc[row]) == list(published.loc[method, paper.columns])
+    assert (published.loc["ECNN", paper.columns] > paper.loc["paper"]).all()
+
+
 def test_table_2_admits_its_two_pairs_and_a_rerun_fuses_nothing(tmp_path):
     need_data("osu")
     flags = "mjgan_table2", "--only=DCHWT,plus"
