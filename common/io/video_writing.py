@@ -18,6 +18,7 @@ from common.frame import Frame
 from common.io import files, formats, video
 
 _H264_SIDE = 16384
+_SOUND_RATE = 48_000
 _TICK = Fraction(1, 90_000)
 # FFmpeg's codes for colour: BT.709's primaries, curve or matrix; none stated; JPEG's matrix; RGB.
 _BT709, _UNSTATED, _BT601, _RGB = 1, 2, 5, 0
@@ -46,14 +47,19 @@ _ENCODINGS = {
 }
 
 
+def _heard(source: Any, track: Any) -> Iterator[Any]:
+    for packet in source.demux(track):
+        with contextlib.suppress(av.InvalidDataError):  # A cut often leaves half a packet.
+            yield from packet.decode()
+
+
 class _Sound:
     """Encodes a source's sound in step with the picture, and no further than it goes."""
 
-    def __init__(self, source: Any, start: float, output: Any, codec: str) -> None:
-        track = source.streams.best("audio")
-        self.rate, self.output = min(track.rate, 48_000), output
+    def __init__(self, source: Any, track: Any, start: float, output: Any, codec: str) -> None:
+        self.output = output
         layout = "mono" if track.channels == 1 else "stereo"
-        self.stream = output.add_stream(codec, rate=self.rate, layout=layout)
+        self.stream = output.add_stream(codec, rate=_SOUND_RATE, layout=layout)
         self.blocks, self.time = self._blocks(source, track, start), 0.0
 
     def _blocks(self, source: Any, track: Any, start: float) -> Iterator[Any]:
@@ -62,10 +68,10 @@ class _Sound:
         graph.link_nodes(
             graph.add_abuffer(template=track),
             graph.add("asetpts", f"PTS-({start})/TB"),
-            graph.add("aresample", f"{self.rate}:async=1:first_pts=0"),
+            graph.add("aresample", f"{_SOUND_RATE}:async=1:first_pts=0"),
             graph.add("abuffersink"),
         ).configure()
-        for block in itertools.chain(source.decode(track), [None]):
+        for block in itertools.chain(_heard(source, track), [None]):
             graph.push(block)
             with contextlib.suppress(av.BlockingIOError, av.EOFError):
                 while True:
@@ -73,7 +79,7 @@ class _Sound:
 
     def advance(self, time: float) -> None:
         while self.time < time and (block := next(self.blocks, None)):
-            self.time = block.time + block.samples / self.rate
+            self.time = block.time + block.samples / _SOUND_RATE
             self.output.mux(self.stream.encode(block))
 
 
@@ -106,11 +112,11 @@ def _encode(
                 if how.codec == "libx264" and max(size) > _H264_SIDE:
                     raise OSError(f"{pixels.describe(shown)} is too large for H.264; write an .mkv")
                 stream = _add_stream(output, how, size, rate, source)
-                if (
-                    source
-                    and (heard := stack.enter_context(video.opened(source.path))).streams.audio
-                ):
-                    sound = _Sound(heard, source.start, output, how.sound)
+                if source:
+                    file = stack.enter_context(video.opened(source.path))
+                    # Phones add a spatial track, which FFmpeg cannot decode.
+                    if track := next((x for x in file.streams.audio if x.codec_context), None):
+                        sound = _Sound(file, track, source.start, output, how.sound)
             elif pixels.size(shown) != size:
                 raise FusionError(f"{frame.name}: has another size than the first frame")
             picture = converter.reformat(

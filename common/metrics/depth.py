@@ -30,13 +30,17 @@ def _shows_the_same(first: Frame, second: Frame) -> bool:
     )
 
 
-def _is_raw(source: Frame, other: Frame) -> bool:
+def _is_raw(source: Frame, other: Frame, is_first: bool) -> bool:
     """Whether the source holds counts or degrees, which fusing stretches before it uses them."""
     values = source.pixels
     if values.dtype == np.uint8 or values.ndim == 3:
         return False
     sample = source.sample()
     low, high = np.percentile(sample, (0.05, 99.95))
+    # The second source should be the visible frame, which is never stretched. It is suspect only
+    # if it lies as far above black as thermal data does.
+    if not is_first and low < high - low:
+        return False
     if values.dtype == np.uint16:
         is_picture = pixels.is_widened(sample)
     else:  # Shares of white; 8-bit levels; or levels that were resampled, as the other's were.
@@ -69,9 +73,10 @@ def eight_bit(frames: Sequence[Frame], names: Iterable[str] = ()) -> list[np.nda
     """
     kinds = {(frame.pixels.dtype, frame.pixels.ndim) for frame in frames[:2]}
     is_stack = len(kinds) == 1 and not set(names) & set(GROUPS["ir"])
-    if not is_stack and _is_raw(frames[0], frames[1]):
-        raise FusionError(
-            f"{frames[0].name}: holds counts or degrees, not the picture that was fused; "
-            "score its 8-bit picture, or use mjgan-fuse --report"
-        )
+    for source, other in () if is_stack else (frames[:2], frames[1::-1]):
+        if _is_raw(source, other, source is frames[0]):
+            raise FusionError(
+                f"{source.name}: holds counts or degrees, not the picture that was fused; "
+                "score its 8-bit picture, or use mjgan-fuse --report"
+            )
     return [_converted(frame, frames) for frame in frames]

@@ -47,7 +47,7 @@ def benchmark(flags: Options, parts: list[str]) -> None:
                 log.info(f"{row['job']}, {row['route']}: {row['seconds']} s")
         print(f"\n{part}\n{text_tables.as_table(rows)}", end="", flush=True)
         saved = [row | {"hardware": hardware.processor()} for row in rows]
-        files.write_text(flags.destination / f"benchmark_{part}.csv", text_tables.as_csv(saved))
+        files.write_text(flags.destination(part, rows), text_tables.as_csv(saved))
 
 
 if __name__ == "__main__":

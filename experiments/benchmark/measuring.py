@@ -1,5 +1,6 @@
 """Times one command or call, in a process of its own."""
 
+import csv
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from common.cli.options import option
 from common.errors import FusionError
 
 SIZES = {"0.3": (640, 480), "3": (2048, 1536), "24": (6000, 4000)}
+PUBLISHED = Path(__file__).parent.parent / "results"
 Row = dict[str, Any]
 
 _LOAD = """
@@ -36,15 +38,20 @@ class Options:
     models: tuple[str, ...] = option(("plus", "paper"), "Models to time.")
     output_dir: str = option(
         "",
-        "Where benchmark_PART.csv goes: experiments/results, or outputs/benchmark if a size or a "
-        "model is left out.",
+        "Where benchmark_PART.csv goes: experiments/results, or outputs/benchmark if it lacks "
+        "any of the published rows.",
     )
 
-    @property
-    def destination(self) -> Path:
-        """Only a whole measurement replaces the published one."""
-        is_whole = (set(self.sizes), set(self.models)) == (set(SIZES), set(Options.models))
-        return Path(self.output_dir or ("experiments/results" if is_whole else "outputs/benchmark"))
+    def destination(self, part: str, rows: Sequence[Row]) -> Path:
+        """A published file is replaced only by one that has all of its rows."""
+        published = PUBLISHED / f"benchmark_{part}.csv"
+        if self.output_dir:
+            return Path(self.output_dir, published.name)
+        lines = published.read_text("utf-8").splitlines() if published.exists() else []
+        before, now = (
+            {(x["job"], x["MP"], x["route"]) for x in own} for own in (csv.DictReader(lines), rows)
+        )
+        return published if before <= now else Path("outputs/benchmark", published.name)
 
 
 class Cost(NamedTuple):

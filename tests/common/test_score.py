@@ -52,6 +52,8 @@ def test_raw_thermal_data_is_refused_and_twelve_bits_score_as_eight(
     for raw in (street[0] / 25 - 300, street[0] - 6000):
         with pytest.raises(FusionError, match="counts or degrees"):
             metrics.score(raw, street[1], street[1], "Qabf")
+    with pytest.raises(FusionError, match="b: holds counts"):
+        metrics.score(street[1], street[0], street[1], "Qabf")
     eight = [pixels.grey(frame) // 2 for frame in cards[0]]
     eight[0][0, 0] = 255
     twelve = [pixels.rescale(frame, 4095 / 255, np.uint16) for frame in eight]

@@ -1,10 +1,13 @@
+import csv
 from pathlib import Path
 
-from experiments.benchmark.measuring import Options
+from experiments.benchmark.measuring import PUBLISHED, Options
 
 
 def test_only_a_whole_measurement_replaces_the_published_one():
-    assert Options().destination == Path("experiments/results")
-    for part in (Options(sizes=("0.3",)), Options(models=("plus",))):
-        assert part.destination == Path("outputs/benchmark")
-    assert Options(sizes=("3",), output_dir="mine").destination == Path("mine")
+    published = PUBLISHED / "benchmark_pairs.csv"
+    rows = list(csv.DictReader(published.read_text().splitlines()))
+    small = [row for row in rows if row["MP"] == "0.3"]
+    assert Options().destination("pairs", rows) == published
+    assert Options().destination("pairs", small) == Path("outputs/benchmark", published.name)
+    assert Options(output_dir="mine").destination("pairs", rows) == Path("mine", published.name)
