@@ -51,7 +51,7 @@ def sample(image: np.ndarray) -> np.ndarray:
 
 def is_widened(values: np.ndarray) -> bool:
     """Whether 16-bit values are 8-bit ones that were scaled up."""
-    return not (values % 257).any()
+    return not (values[:16] % 257).any() and not (values % 257).any()  # The first test is quick.
 
 
 def white_level(image: np.ndarray) -> float:

@@ -11,6 +11,7 @@ from common.frame import Frame
 from mjgan.thermal import levels, palettes
 
 _MAX_TELEMETRY_ROWS = 4
+_MIN_JUMP = 64  # Counts between neighbours. Noise is less.
 _SENSORS = {
     (80, 60),
     (160, 120),
@@ -43,11 +44,14 @@ def _check_byte_order(ir: Frame) -> None:
 def _telemetry_rows(counts: np.ndarray) -> tuple[int, int]:
     """How many rows at the top, and at the bottom, hold a camera's status words and padding."""
     depth = _MAX_TELEMETRY_ROWS + 1
-    low, high = np.percentile(pixels.sample(counts[depth:-depth])[::3, ::3], (1, 99))
 
     def count(rows: np.ndarray) -> int:
         values = rows.astype(np.float32)
-        jumps = np.abs(values - np.roll(values, 1, 1)) > max(high - low, 64)
+        steps = np.abs(values - np.roll(values, 1, 1))
+        if np.mean((steps[0] > _MIN_JUMP) | (values[0] == 0)) <= 0.5:
+            return 0  # As in nearly every frame, so the scene need not be measured.
+        low, high = np.percentile(pixels.sample(counts[depth:-depth]), (1, 99))
+        jumps = steps > max(high - low, _MIN_JUMP)
         is_data = (jumps | (values == 0)).mean(1) > 0.5
         found = int(is_data.argmin())  # 0 if all are: then it is the scene, or a border.
         return found if jumps[:found].any() else 0  # Zeros alone are a dark edge.

@@ -20,7 +20,9 @@ def is_display_ready(ir: Frame) -> bool:
 
 
 def _span(values: np.ndarray, valid: np.ndarray | None) -> Range:
-    known = Frame(values, valid=valid).sample()
+    known = pixels.sample(values)
+    if valid is not None:
+        known = known[pixels.sample(valid)]
     low, high = np.percentile(known, _TAILS) if known.size else (0, 0)
     return float(low), float(high)
 
