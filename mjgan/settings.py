@@ -37,6 +37,30 @@ class Settings(settings.Settings):
         "difference from the other source (Eqs. 19-20).",
         ["fused", "difference"],
     )
+    contribution: str = option(
+        "absolute",
+        "What the discriminators learn to call fake: the differences of Eqs. 19-20 as printed, "
+        "the same with their sign, or the whole fused image, as the predecessors have it.",
+        ["absolute", "signed", "whole"],
+    )
+    zero_difference: str = option(
+        "black",
+        "How a discriminator sees a difference of nothing: black, as in a subtraction of pictures, "
+        "or grey, as in one of values in [-1, 1].",
+        ["black", "grey"],
+    )
+    critic_batches: str = option(
+        "apart",
+        "Whether a discriminator takes real and fake apart, or together in one batch, where batch "
+        "norm cannot hide a difference in contrast.",
+        ["apart", "together"],
+    )
+    critic_statistics: str = option(
+        "batch",
+        "What the discriminators' batch norm uses while the generator learns. A batch's own "
+        "statistics cancel any change that the generator makes to all its patches.",
+        ["batch", "running"],
+    )
     statistics: str = option(
         "training",
         "What batch norm uses when fusing: each image's own statistics, or those from training.",

@@ -24,9 +24,10 @@ class Progress:
     history: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # One per validation.
     recent: list[dict[str, float]] = dataclasses.field(default_factory=list)  # Losses since then.
 
-    @property
-    def best(self) -> dict[str, Any] | None:
-        return max(self.history, key=lambda entry: entry["merit"], default=None)
+    def kept(self, rule: str) -> dict[str, Any] | None:
+        """The validation whose weights are the run's result."""
+        measure = "step" if rule == "last" else "merit"
+        return max(self.history, key=lambda entry: entry[measure], default=None)
 
 
 def save(folder: Path, variables: Sequence[keras.Variable], progress: Progress) -> None:

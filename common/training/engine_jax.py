@@ -10,6 +10,7 @@ import keras
 
 from common import parallel
 from common.errors import FusionError
+from common.training import game
 from common.training.optimizers import Optimizer, Optimizers
 from common.training.settings import Settings
 from common.training.task import Batch, Loss, Phase, Step, Task, Tensor
@@ -40,6 +41,10 @@ def _pure_step(
         terms, state = call(state, loss, batch, outputs)
         return sum(terms.values()), (terms, state)
 
+    def part(index: int, state: State, loss: Loss, batch: Batch, outputs: Any) -> Any:
+        terms, state = call(state, loss, batch, outputs)
+        return game.sides(terms)[index], (terms, state)
+
     def descend(state: State, side: Optimizer, gradients: State) -> State:
         return call(state, side.optimizer.apply, gradients, side.trained)[1]
 
@@ -60,11 +65,14 @@ def _pure_step(
             )(trained(state, critics))
             state = descend(state, critics, gradients)
         if generator_loss := phase.generator_loss:
-            slope, (own, state) = jax.grad(
-                lambda outputs: total(state, generator_loss, batch, outputs), has_aux=True
-            )(outputs)
+            slope_of = jax.grad(part, argnums=4, has_aux=True)
+            given = state, generator_loss, batch, outputs
+            first, (own, state) = slope_of(0, *given)
+            # XLA drops what each side does not use, so no term is computed twice.
+            rest = [slope_of(1, *given)[0]] if game.ADVERSARIAL in own else []
+            slope, pulls = game.joined([first, *rest])
             state = descend(state, generator, pull_back(slope)[0])
-            terms |= own
+            terms |= own | pulls
         return terms, state
 
     return step

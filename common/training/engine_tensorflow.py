@@ -11,8 +11,8 @@ import numpy as np
 import tensorflow as tf
 
 from common.errors import FusionError
-from common.training import blocks, onednn
-from common.training.optimizers import Optimizer, Optimizers
+from common.training import blocks, game, onednn
+from common.training.optimizers import Optimizers
 from common.training.settings import Settings
 from common.training.task import Batch, Phase, Step, Task, Tensor
 
@@ -138,11 +138,11 @@ class Engine:
         yield from map(shares, whole) if self.replicas > 1 else whole
 
     def stepper(self, phase: Phase, optimizers: Optimizers) -> Step:
-        def descend(side: Optimizer, tape: tf.GradientTape, terms: dict[str, Tensor]) -> None:
+        generator, critics = optimizers.generator, optimizers.critics
+
+        def gradients(tape: tf.GradientTape, loss: Tensor, sources: Any) -> Any:
             # The optimizer adds the devices' gradients up, so each is divided by their number.
-            shares = [tf.constant(1 / self.replicas)] * len(terms)
-            gradients = tape.gradient(list(terms.values()), side.trained, shares, "zero")
-            side.optimizer.apply(gradients, side.trained)
+            return tape.gradient(loss, sources, tf.constant(1 / self.replicas), "zero")
 
         def on_one_device(batch: Batch) -> dict[str, Tensor]:
             with tf.GradientTape() as tape:
@@ -151,12 +151,18 @@ class Engine:
             if phase.critic_loss:
                 with tf.GradientTape() as critic_tape:
                     terms = phase.critic_loss(batch, outputs)
-                descend(optimizers.critics, critic_tape, terms)
+                    total = sum(terms.values())
+                found = gradients(critic_tape, total, critics.trained)
+                critics.optimizer.apply(found, critics.trained)
             if phase.generator_loss:
-                with tape:
+                with tf.GradientTape(persistent=True, watch_accessed_variables=False) as loss_tape:
+                    loss_tape.watch(outputs)
                     own = phase.generator_loss(batch, outputs)
-                descend(optimizers.generator, tape, own)
-                terms |= own
+                    sides = game.sides(own)
+                slope, pulls = game.joined([gradients(loss_tape, x, outputs) for x in sides])
+                found = tape.gradient(outputs, generator.trained, slope, "zero")
+                generator.optimizer.apply(found, generator.trained)
+                terms |= own | pulls
             return terms
 
         @tf.function(autograph=False, jit_compile=self.xla)

@@ -36,7 +36,7 @@ def record(settings: Settings, task: Task, progress: Progress, accelerators: lis
         "input_seconds": round(progress.input_seconds, 1),
         "hardware": [hardware.processor(), *accelerators],
         "keras": keras.__version__,
-        "best": progress.best,
+        "best": progress.kept(settings.keep),
         "history": progress.history,
     }
     run_folder.write_record(Path(settings.run_dir), facts)

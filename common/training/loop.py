@@ -13,7 +13,7 @@ from tqdm import tqdm
 from common.errors import FusionError
 from common.io import files
 from common.models import run_folder
-from common.training import checkpoint, engine, logs
+from common.training import checkpoint, engine, game, logs
 from common.training.optimizers import Optimizers
 from common.training.settings import Settings
 from common.training.task import Phase
@@ -42,7 +42,7 @@ class Run:
         keras.config.set_dtype_policy(settings.precision)
         with self.engine.scope():
             self.task = settings.recipe().task(settings)
-            self.optimizers = Optimizers(self.task)
+            self.optimizers = Optimizers(self.task, settings)
         self.engine.adapt(self.optimizers.networks)
         self.progress = checkpoint.Progress()
         if self.engine.is_chief and (self.folder / run_folder.RECORD).exists():
@@ -69,7 +69,8 @@ class Run:
                 asked = time.monotonic()
                 batch = next(batches)
                 self.progress.input_seconds += time.monotonic() - asked
-                yield step(batch, self.settings.rate(index, self.task.steps_per_epoch))
+                rate = self.settings.rate(index, self.task.steps_per_epoch)
+                yield game.with_share(step(batch, rate))
 
     def train(self) -> bool:
         """Trains to the end, or to `stop_after`. Returns whether the run is finished."""
@@ -100,18 +101,18 @@ class Run:
         return progress.step == total
 
     def validate(self) -> None:
-        """Scores the generator, and keeps its weights if they are the best so far."""
+        """Scores the generator, and keeps its weights if `--keep` prefers them."""
         progress, result = self.progress, self.task.validate()
         merit = float(np.nan_to_num(result.merit, nan=-1e9))
-        if progress.best is None or merit > progress.best["merit"]:
-            with files.atomic(self.folder / run_folder.WEIGHTS) as draft:
-                self.task.generator.save_weights(draft)
         names = dict.fromkeys(name for terms in progress.recent for name in terms)
         losses = {n: float(np.mean([t[n] for t in progress.recent if n in t])) for n in names}
         progress.history.append(
             {"step": progress.step, "merit": merit, "losses": losses, "validation": result.scores}
         )
         progress.recent.clear()
+        if progress.kept(self.settings.keep) is progress.history[-1]:
+            with files.atomic(self.folder / run_folder.WEIGHTS) as draft:
+                self.task.generator.save_weights(draft)
         logs.show(self.folder, progress.history, result.picture)
 
     def save(self, validate: bool) -> None:

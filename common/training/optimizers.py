@@ -4,24 +4,27 @@ from collections.abc import Sequence
 
 import keras
 
+from common.training.settings import Settings
 from common.training.task import Task, Tensor
 
 
 class Optimizer:
-    def __init__(self, networks: Sequence[keras.Model]) -> None:
+    def __init__(self, networks: Sequence[keras.Model], beta1: float) -> None:
         self.trained = [v for network in networks for v in network.trainable_variables]
-        self.optimizer = keras.optimizers.Adam(epsilon=1e-8)
+        self.optimizer = keras.optimizers.Adam(beta_1=beta1, epsilon=1e-8)
         self.optimizer.build(self.trained)
         self.variables = [v for network in networks for v in network.variables]
         self.variables += self.optimizer.variables
 
 
 class Optimizers:
-    def __init__(self, task: Task) -> None:
-        self.generator, self.critics = Optimizer([task.generator]), Optimizer(task.critics)
+    def __init__(self, task: Task, settings: Settings) -> None:
+        self.generator = Optimizer([task.generator], settings.adam_beta1)
+        self.critics = Optimizer(task.critics, settings.adam_beta1)
+        self.critic_rate = settings.critic_rate
         self.networks = [task.generator, *task.critics]
         self.variables = self.generator.variables + self.critics.variables
 
     def set_rate(self, rate: Tensor) -> None:
         self.generator.optimizer.learning_rate = rate
-        self.critics.optimizer.learning_rate = rate
+        self.critics.optimizer.learning_rate = rate * self.critic_rate

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any, ClassVar
 
 from common.cli.options import option
+from common.errors import FusionError
 
 # These say how a run is carried out, not what it computes, so they may change on resuming.
 OPERATIONAL = frozenset(
@@ -57,6 +58,8 @@ class Settings:
     epochs: int = option(10, "Passes over the data.", minimum=1)
     steps: int = option(0, "Steps in all; if not 0, this replaces --epochs.", minimum=0)
     learning_rate: float = option(1e-5, "Adam's rate, for every network.", minimum=0)
+    critic_rate: float = option(1.0, "The discriminators' rate, as a share of that.", minimum=0)
+    adam_beta1: float = option(0.9, "Adam's momentum, for every network; below 1.", minimum=0)
     schedule: str = schedule_option("constant")
     decay_epochs: int = option(500, "The length of a stair.", minimum=1)
     warmup_share: float = option(
@@ -73,11 +76,20 @@ class Settings:
         ["auto", "on", "off"],
     )
     validate_every: int = option(500, "Steps between validations.", minimum=1)
+    keep: str = option(
+        "best",
+        "The weights that are the run's result: those that validate best, or the last.",
+        ["best", "last"],
+    )
     checkpoint_every: int = option(100, "Steps between checkpoints.", minimum=1)
     stop_after: int = option(
         0, "Pause once this many steps are done; 0 runs to the end.", minimum=0
     )
     threads: int = option(0, "TensorFlow's CPU threads; 0 takes every core.", minimum=0)
+
+    def __post_init__(self) -> None:
+        if self.adam_beta1 >= 1:
+            raise FusionError(f"--adam_beta1={self.adam_beta1}: must be below 1")
 
     def recipe(self) -> ModuleType:
         """The module that has this model's `generator(settings)` and `task(settings)`."""
@@ -97,6 +109,7 @@ class Settings:
             "learning_rate": self.learning_rate / 10,
             "precision": Settings.precision,
             "validate_every": 100,
+            "keep": "best",
         }
 
     def total_steps(self, steps_per_epoch: int) -> int:

@@ -23,7 +23,8 @@ class Phase:
 
     A step calls `forward` once. It then updates the critics on the sum of `critic_loss`'s terms,
     and the generator, against the updated critics, on the sum of `generator_loss`'s terms.
-    A network whose loss is None stands still.
+    A network whose loss is None stands still. A term with no gradient, such as an accuracy, is
+    only logged.
     """
 
     name: str
@@ -37,7 +38,7 @@ class Phase:
 class Validation:
     """The generator's showing on held-out data."""
 
-    merit: float  # Higher is better. The run keeps the weights with the highest.
+    merit: float  # Higher is better.
     scores: dict[str, float]
     picture: np.ndarray  # uint8; sources and results side by side.
 

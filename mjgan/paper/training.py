@@ -33,11 +33,13 @@ def task(s: Settings) -> Task:
 
     def generator_loss(batch: Batch, fused: Tensor) -> dict[str, Tensor]:
         """Eq. 15."""
-        adversarial = s.adversarial_weight * losses.adversarial(fused, batch, d_ir, d_vi, s)
+        on_batch = s.critic_statistics == "batch"
+        as_ir, as_visible = (functools.partial(d, training=on_batch) for d in critics)
+        adversarial = s.adversarial_weight * losses.adversarial(fused, batch, as_ir, as_visible, s)
         return fidelity(batch, fused) | {"adversarial": adversarial}
 
     def critic_loss(batch: Batch, fused: Tensor) -> dict[str, Tensor]:
-        return losses.discriminators(fused, batch, d_ir, d_vi)
+        return losses.discriminators(fused, batch, d_ir, d_vi, s)
 
     fuse = functools.partial(training_data.run_generator, network, s.stretch)
     steps_per_epoch = max(len(grid) // s.batch_size, 1)

@@ -6,6 +6,7 @@ import keras
 import pywt
 
 from common.errors import FusionError
+from common.training.game import accuracy
 from common.training.task import Batch, Loss, Phase, Task, Tensor
 from msgan.paper import data, losses, networks
 from msgan.settings import Settings
@@ -45,10 +46,12 @@ def task(s: Settings) -> Task:
 
     def critic_loss(batch: Batch, bands: list[Tensor]) -> Terms:
         each = zip(names, critics, scales.decompose(batch["truth"]), bands, strict=True)
-        return {
-            f"D {name}": losses.discriminator(d(real, training=True), d(fake, training=True))
-            for name, d, real, fake in each
-        }
+        terms = {}
+        for name, critic, truth, band in each:
+            real, fake = critic(truth, training=True), critic(band, training=True)
+            terms[f"D {name}"] = losses.discriminator(real, fake)
+            terms[f"D {name} accuracy"] = accuracy(real, fake, 0)
+        return terms
 
     def game(fidelity: Loss) -> tuple[Loss, Loss | None]:
         def generator_loss(batch: Batch, bands: list[Tensor]) -> Terms:

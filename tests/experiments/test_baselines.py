@@ -95,7 +95,7 @@ def test_csf_differentiates_its_classifier_correctly():
 @pytest.mark.parametrize("name", [x.name for x in registry.LEARNED.values()])
 def test_each_learned_baseline_takes_a_step_and_validates(tmp_path, data, name):
     flags = f"--flagfile=experiments/flags/{name}.flags", f"--data={data}", f"--run_dir={tmp_path}"
-    small = "--batch_size=1", "--patch_size=48", "--steps=1", "--threads=1"
+    small = "--batch_size=1", "--patch_size=64", "--steps=1", "--threads=1"
     run_on_avx2("experiments.baselines.train", *flags, *small, without=["tf2onnx"])
     (entry,) = run_folder.read_record(tmp_path)["history"]
     assert entry["losses"] and all(0 < value < np.inf for value in entry["losses"].values())

@@ -70,7 +70,9 @@ def test_a_lone_process_blames_no_worker(message, naming):
         raise tf.errors.AbortedError(None, None, message)
 
     task = Task(keras.Sequential(), [Phase("training", 1, forward, None)], dict, None, 1, {})
-    step = engine_tensorflow.Engine(Settings()).stepper(task.phases[0], Optimizers(task))
+    step = engine_tensorflow.Engine(Settings()).stepper(
+        task.phases[0], Optimizers(task, Settings())
+    )
     with pytest.raises(FusionError, match=naming):
         step({}, 0.1)
 

@@ -64,8 +64,11 @@ def test_a_run_records_itself(finished, data):
     assert record["phases"] == {"warm-up": 0, "head start": 3, "game": 20}
     assert record["steps"] == 23 and record["seconds"] > 0 and record["hardware"]
     assert record["flags"]["width"] == 2 and record["data"]["sets"] == [str(data)]
-    assert set(record["history"][0]["losses"]) == {"D_IR", "D_VI", "content", "SSIM", "adversarial"}
-    assert images.read(finished / "curves.png").shape[0] == 4 * 184  # Sixteen panels, four across.
+    losses = record["history"][0]["losses"]
+    gauges = {"D_IR accuracy", "D_VI accuracy", "adversarial share"}
+    assert set(losses) == {"D_IR", "D_VI", "content", "SSIM", "adversarial", *gauges}
+    assert all(0 < losses[name] <= 1 for name in gauges)
+    assert images.read(finished / "curves.png").shape[0] == 5 * 184  # Nineteen panels, four across.
     assert len(list((finished / "samples").iterdir())) == 2
 
 

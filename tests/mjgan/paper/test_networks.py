@@ -131,9 +131,43 @@ def test_adversarial_losses_follow_equations_18_to_20():
     }
     critics = (lambda x: 2 * x[:, 0, 0]), (lambda x: -x[:, 0, 0])
     # In [0, 1], |F - visible| is 0.4 and |F - ir| is 0.3; the critics see them as -0.2 and -0.4.
-    terms = losses.discriminators(fused, batch, *critics)
+    terms = losses.discriminators(fused, batch, *critics, Settings())
     assert float(terms["D_IR"]) == pytest.approx(0.4**2 + 0.6**2)
     assert float(terms["D_VI"]) == pytest.approx(0.3**2 + 0.3**2)
     for judged, expected in (("fused", 0.6**2 + 1.1**2), ("difference", 1.4**2 + 0.5**2)):
         loss = losses.adversarial(fused, batch, *critics, Settings(judged=judged))
         assert float(loss) == pytest.approx(expected)
+    # D_IR scores 1.6 and -0.4, and D_VI 0.6 and 0.4.
+    assert float(terms["D_IR accuracy"]) == float(terms["D_VI accuracy"]) == 1
+    backwards = losses.discriminators(fused, batch, *critics[::-1], Settings())
+    assert float(backwards["D_IR accuracy"]) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("sign", "zero", "expected"),
+    [
+        ("absolute", "black", -0.4),
+        ("absolute", "grey", 0.6),
+        ("signed", "black", -1.6),
+        ("signed", "grey", -0.6),
+        ("whole", "black", 0.2),
+    ],
+)
+def test_each_reading_of_a_contribution(sign, zero, expected):
+    s = Settings(contribution=sign, zero_difference=zero)
+    found = losses.contribution(np.float32(0.2), np.float32(0.8), s)
+    assert float(found) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("batches", "expected"), [("apart", 0.5), ("together", 1)])
+def test_batch_norm_hides_contrast_unless_real_and_fake_share_a_batch(batches, expected):
+    source = RNG.normal(size=(4, 16, 16, 1)).astype("float32")
+    norm, labels = networks.Norm(), np.zeros((4, 2), "float32")
+
+    def contrast(x):
+        return np.std(norm(x, training=True), (1, 2))
+
+    batch = {"ir": source, "visible": source, "real": labels, "fake": labels}
+    s = Settings(contribution="signed", zero_difference="grey", critic_batches=batches)
+    terms = losses.discriminators(1.2 * source, batch, contrast, contrast, s)
+    assert float(terms["D_IR accuracy"]) == expected
