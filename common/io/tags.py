@@ -49,6 +49,7 @@ class Tags:
     stale_xmp: tuple[str, ...] = ()  # The keys to take out of `xmp`.
     resolution: tuple[float, float, int] | None = None  # Pixels across and down in a TIFF unit.
     georeference: tuple[Any, ...] = ()  # As in `tiff.Layout`.
+    fault: str = ""  # Why some could not be read. It matters only if a result is written.
 
 
 @contextlib.contextmanager
@@ -86,7 +87,7 @@ def read(path: Path) -> Tags:
     spec, layout = decoding.header(path), decoding.tiff_layout(path)
     # These also come from PNG's text and from BigTIFF, which Exiv2 does not read.
     exif = {f"Exif.Image.{x}": _as_bytes(decoding.text(spec, x)) for x in _TEXTS}
-    iptc, xmp, stale = {}, "", []
+    iptc, xmp, stale, fault = {}, "", [], ""
     try:
         with _opened(path) as file:
             iptc, xmp = file.read_iptc(_BYTES), file.read_raw_xmp(_BYTES)
@@ -94,7 +95,7 @@ def read(path: Path) -> Tags:
             exif |= file.read_exif(_BYTES)
     except (RuntimeError, ValueError) as error:
         if "unknown image type" not in str(error):  # Such a format has no tags to lose.
-            log.warning("%s: some of its tags cannot be read, and are not copied: %s", path, error)
+            fault = f"{path}: some of its tags cannot be read, and are not copied: {error}"
     exif = {
         key: value if isinstance(value, str) else value[0]
         for key, value in exif.items()
@@ -106,7 +107,7 @@ def read(path: Path) -> Tags:
         exif |= {"Exif.Photo.ColorSpace": "1", "Exif.Iop.InteroperabilityIndex": "R98"}
     is_turned = spec.get_int_attribute("Orientation", 1) != 1
     georeference = layout.georeference if layout and not is_turned else ()
-    return Tags(exif, iptc, xmp, tuple(stale), _resolution(spec, layout), georeference)
+    return Tags(exif, iptc, xmp, tuple(stale), _resolution(spec, layout), georeference, fault)
 
 
 def _exif_resolution(across: float, down: float, unit: int) -> dict[str, str]:
@@ -122,6 +123,8 @@ def _exif_resolution(across: float, down: float, unit: int) -> dict[str, str]:
 def write(draft: Path, tags: Tags, path: Path) -> None:
     """Adds the tags to a written draft of `path`, as far as its format holds them."""
     suffix = formats.suffix(path)
+    if tags.fault:
+        log.warning("%s", tags.fault)
 
     def add_exif(file: Any) -> None:
         resolution = _exif_resolution(*tags.resolution) if tags.resolution else {}

@@ -76,10 +76,10 @@ def test_text_in_a_legacy_code_page_is_copied_byte_for_byte(tmp_path, picture):
 @pytest.mark.parametrize(
     "suffix", [".bmp", ".ppm", ".tga", ".avif", ".jp2", ".webp", ".png", ".tif"]
 )
-def test_a_file_with_no_tags_gives_none_and_no_warning(tmp_path, picture, caplog, suffix):
+def test_a_file_with_no_tags_gives_none_and_no_warning(tmp_path, picture, suffix):
     picture.save(source := tmp_path / f"a{suffix}")
     found = tags.read(source)
-    assert not (found.exif or found.xmp or found.iptc or caplog.records)
+    assert not (found.exif or found.xmp or found.iptc or found.fault)
 
 
 def test_gamma_is_kept_as_itself_or_as_a_profile(tmp_path):

@@ -74,7 +74,8 @@ def test_pre_training_keeps_the_scales_apart_and_mscnn_has_no_critics(monkeypatc
     assert {name for name in before if name[:2] == "L1" and before[name] != after[name]} == {
         "L1 level 1"
     }
-    assert len(task.critics) == len(phase.critic_loss(batch, bands)) == 3
+    terms = [name for name in phase.critic_loss(batch, bands) if "accuracy" not in name]
+    assert len(task.critics) == len(terms) == 3
     plain = training.task(Settings(**tiny, adversarial_weight=0))
     assert not plain.critics and not any(x.critic_loss for x in plain.phases)
 
