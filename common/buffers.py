@@ -22,3 +22,7 @@ class Buffers(threading.local):
         if block is None or block.size < height * width or block.dtype != dtype:
             block = self.blocks[name] = np.empty(height * width, dtype)
         return block[: height * width].reshape(height, width)
+
+
+# One set for all the steps of fusing, so that a plane which one is done with serves the next.
+FUSING = Buffers()

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from common import pixels, tiles
-from common.buffers import Buffers
+from common import buffers, pixels, tiles
 from common.errors import FusionError
 from common.frame import Frame
 from common.models import runtime
@@ -20,7 +19,6 @@ from mjgan.smoothing import Smoother
 from mjgan.thermal import intake, levels
 
 _MODELS: dict[str, Callable[[runtime.ExportedModel], Model]] = {"paper": Paper, "plus": Plus}
-_buffers = Buffers()
 
 
 def load(name: str | Path) -> Model:
@@ -115,11 +113,11 @@ class Fuser:
             visible: np.ndarray,
             coverage: np.ndarray | None = None,
         ) -> np.ndarray:
-            luma = pixels.rescale(grey, 1 / white, np.float32, out=_buffers("luma", grey))
+            luma = pixels.rescale(grey, 1 / white, np.float32, out=buffers.FUSING("luma", grey))
             fused = fuse(source, luma)
             if coverage is not None:
                 fused = luma + (fused - luma) * pixels.to_depth(coverage, np.float32)
-            return colour.recolour(fused, visible, luma, white, _buffers)
+            return colour.recolour(fused, visible, luma, white, buffers.FUSING)
 
         planes = [source, grey, visible] + ([] if coverage is None else [coverage])
         return tiles.apply(fuse_tile, planes, tiling, threads=None)

@@ -72,10 +72,9 @@ def fuse_files(
         return frames.read_single(path, "name a video as the output")
 
     thermal, photograph = parallel.ordered_map(read, [ir, visible])
-    own_tags = tags.read(visible)
     fuser = method.fuser(iter([(thermal, photograph)]), str(ir))
     result = _fuse(fuser, (thermal, photograph), f"{ir.name} and {visible.name}", keep_sources)
-    images.write(output, result.image, own_tags)
+    images.write(output, result.image, tags.read(visible))
     if save_transform:
         result.transform.save(save_transform)
     return result

@@ -64,10 +64,10 @@ def fuse_files(
     if len(frames) < 2:
         raise FusionError(f"{frames.paths[0]}: a stack needs two frames or more, and this is one")
     loaded, position = fusion.load(model), _position(frames, reference)
-    own_tags, saved = tags.read(frames.owners[position]), outputs.aligned_files(frames)
     stack = Stack(frames, position, align)
     image, depth = stack.fuse(loaded, with_depth=bool(outputs.depth))
     formats.output_format(outputs.image, pixels.size(image.pixels))  # Before anything is written.
+    own_tags, saved = tags.read(frames.owners[position]), outputs.aligned_files(frames)
     if outputs.depth and depth is not None:
         levels = pixels.rescale(depth, 65535, np.uint16)
         images.write(outputs.depth, Frame(levels, stated_white=65535))
