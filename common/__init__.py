@@ -10,5 +10,5 @@ __version__ = "0.2.0"
 # the home folder and send usage events.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # NumPy's OpenBLAS would start a thread for each of the host's cores, whatever the CPU quota.
-if hardware.cores() < (os.cpu_count() or 1):
+if hardware.is_limited():
     os.environ.setdefault("OPENBLAS_NUM_THREADS", str(hardware.cores()))

@@ -36,6 +36,11 @@ def cores() -> int:
     return min([seen or 1, *_quotas()])
 
 
+def is_limited() -> bool:
+    """Whether the machine has more cores than we may use. Libraries count them all."""
+    return cores() < (os.cpu_count() or 1)
+
+
 def _about_processor(field: str) -> str:
     info = Path("/proc/cpuinfo")
     found = re.search(rf"^{field}\s*: (.+)", info.read_text(), re.M) if info.exists() else None

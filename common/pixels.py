@@ -152,6 +152,16 @@ def resized_roughly(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, size(sample(image)), interpolation=cv2.INTER_NEAREST)
 
 
+def thumbnail(image: np.ndarray, side: int = 16) -> np.ndarray:
+    """A tiny square of float32 grey, in the image's own values, for comparing pictures."""
+    return cv2.resize(grey(image).astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
+
+
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Of two thumbnails, from -1 to 1."""
+    return cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED).item()
+
+
 def shrink(image: np.ndarray, most_pixels: int) -> np.ndarray:
     """The image reduced to at most so many pixels; a smaller one is returned as it is."""
     scale = (most_pixels / (image.shape[0] * image.shape[1])) ** 0.5

@@ -50,11 +50,8 @@ def _fuse(fuser: Fuser, pair: Pair, title: str, keep_sources: bool) -> PairResul
     fused = fuser.fuse_frames(*pair)
     sources = []
     if keep_sources:
-        shown = Frame(fused.thermal, stated_white=pixels.dtype_max(fused.thermal.dtype))
-        sources = [
-            Frame(shown.at_depth(np.uint8), "Infrared"),
-            dataclasses.replace(pair[1], name="Visible"),
-        ]
+        shown = pixels.to_depth(fused.thermal, np.uint8, pixels.dtype_max(fused.thermal.dtype))
+        sources = [Frame(shown, "Infrared"), dataclasses.replace(pair[1], name="Visible")]
     return PairResult(
         title, fused.image, fuser.model.exported.label, "ir", sources, transform=fused.transform
     )

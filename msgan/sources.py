@@ -1,5 +1,6 @@
 """Finds the stacks of a batch among folders, videos and multi-page files."""
 
+import functools
 import logging
 import os
 from collections import Counter
@@ -47,6 +48,7 @@ def _named(stacks: Sequence[Path]) -> dict[str, Path]:
 
 def find_stacks(inputs: Sequence[Path], outputs: Collection[Path]) -> dict[str, Path]:
     """The stacks by name: the inputs themselves, or what is in the one folder that is given."""
+    is_stack = functools.cache(_is_stack)  # It parses a TIFF, so once for each is enough.
     ours = {path.resolve() for path in outputs}
 
     def usable(entries: Sequence[Path]) -> list[Path]:
@@ -56,9 +58,9 @@ def find_stacks(inputs: Sequence[Path], outputs: Collection[Path]) -> dict[str, 
     if len(inputs) == 1 and inputs[0].is_dir():
         inside = usable(folders.entries(inputs[0]))
         # A dead link with a picture's name is a lost frame, and does not make this a batch.
-        if any(_is_stack(x) and (x.exists() or not folders.is_still(x)) for x in inside):
+        if any(is_stack(x) and (x.exists() or not folders.is_still(x)) for x in inside):
             entries = inside
-    stacks = [path for path in entries if _is_stack(path)]
+    stacks = [path for path in entries if is_stack(path)]
     earlier = [path for path in stacks if path.is_dir() and _holds_only_ours(path)]
     if earlier == stacks:  # Results that are themselves being stacked.
         earlier = []

@@ -103,7 +103,7 @@ def _encode_tiff(
 
 
 def _png_is_whole(path: Path) -> bool:
-    """Its chunks' checksums show that in a tenth of the time that decoding takes."""
+    """Its chunks' checksums show that without the cost of decoding it."""
     with path.open("rb") as file:
         file.seek(8)
         while length := file.read(4):

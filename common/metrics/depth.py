@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-import cv2
 import numpy as np
 
 from common import pixels
@@ -21,13 +20,8 @@ def _is_as_bright(first: Frame, second: Frame) -> bool:
 
 def _shows_the_same(first: Frame, second: Frame) -> bool:
     """True of two frames of a stack, and not of an infrared frame and a visible one."""
-    a, b = (
-        cv2.resize(pixels.grey(x.pixels).astype(np.float32), (16, 16), interpolation=cv2.INTER_AREA)
-        for x in (first, second)
-    )
-    return (
-        _is_as_bright(first, second) and cv2.matchTemplate(a, b, cv2.TM_CCOEFF_NORMED).item() > 0.9
-    )
+    a, b = (pixels.thumbnail(frame.pixels) for frame in (first, second))
+    return _is_as_bright(first, second) and pixels.correlation(a, b) > 0.9
 
 
 def _is_raw(source: Frame, other: Frame, is_first: bool) -> bool:

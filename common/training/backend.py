@@ -22,7 +22,7 @@ def start_keras(backend: str, threads: int = 0) -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if backend == "tensorflow":
         onednn.choose()
-    if not threads and hardware.cores() < (os.cpu_count() or 1):  # It would not see a CPU quota.
+    if not threads and hardware.is_limited():  # It would not see a CPU quota.
         threads = hardware.cores()
     if threads:
         os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = str(threads)

@@ -19,8 +19,7 @@ _SAME = 0.98  # Copies that were resized or saved again correlate more than this
 @functools.cache
 def _signature(path: Path) -> np.ndarray:
     """A thumbnail's detail, as a vector of length 1."""
-    grey = pixels.grey(images.read(path)).astype(np.float32)
-    small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    small = pixels.thumbnail(images.read(path), _SIDE)
     detail = (small - cv2.GaussianBlur(small, (0, 0), 2)).ravel()
     return detail / max(float(np.linalg.norm(detail)), 1e-6)
 

@@ -5,7 +5,6 @@ import itertools
 import threading
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from common import pixels
@@ -24,8 +23,7 @@ class _Summary(NamedTuple):
 
 
 def _summary(frame: Frame) -> _Summary:
-    grey = pixels.grey(pixels.resized_roughly(frame.pixels)).astype(np.float32)
-    thumbnail = cv2.resize(grey, (16, 16), interpolation=cv2.INTER_AREA)
+    thumbnail = pixels.thumbnail(pixels.resized_roughly(frame.pixels))
     return _Summary(frame.name, frame.pixels.dtype, frame.white, frame.profile, thumbnail)
 
 
@@ -41,7 +39,7 @@ def _factor(own: _Summary, reference: _Summary) -> float:
         return factor
     # Planes of one depth may really differ in brightness. Only the same picture, at just the
     # ratio of two whites, is taken to be on another scale.
-    likeness = cv2.matchTemplate(own.thumbnail, reference.thumbnail, cv2.TM_CCOEFF_NORMED).item()
+    likeness = pixels.correlation(own.thumbnail, reference.thumbnail)
     return factor if miss < 0.1 and likeness > 0.95 else 1.0
 
 
