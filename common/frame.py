@@ -27,6 +27,7 @@ class Frame:
     stated_white: float | None = None
     profile: Profile = Profile()  # noqa: RUF009
     time: float | None = None  # Seconds from the first frame of its clip.
+    riders: tuple[np.ndarray, ...] = ()  # Further channels, which go wherever `pixels` go.
 
     @classmethod
     def of(
