@@ -25,6 +25,12 @@ def square_grid(reach: int) -> np.ndarray:
     return np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1).T
 
 
+def projected(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Where a warp puts points, given as an array of any shape that ends in (x, y)."""
+    moved = points @ matrix[:, :2].T + matrix[:, 2]
+    return moved[..., :2] / moved[..., 2:]
+
+
 def mean_distance(first: np.ndarray, second: np.ndarray, size: Size) -> float:
     """How far apart two warps put an image's points, on average."""
     points = ((square_grid(4) / 9 + 0.5) * size)[None]

@@ -44,13 +44,14 @@ def calibrate(
     frames: Iterable[tuple[np.ndarray | Frame, np.ndarray | Frame]],
     name: str = "ir",
     cautious: bool = True,
+    start: Transform | None = None,
 ) -> Transform:
     """The transform that the pairs of one rig support together.
 
     It is the plain resize unless a warp is found and, if `cautious`, is clearly better. Frames
     of different aspect ratios have no plain resize, and are refused if no warp is found.
     """
-    pairs, sizes = [], None
+    pairs, sizes = [], start
     for first, second in frames:
         visible = Frame.of(second, "visible")
         ir = intake.accept(Frame.of(first, name), visible)
@@ -61,6 +62,8 @@ def calibrate(
         pairs.append((small[0], small[1]))
     if sizes is None:
         raise FusionError(f"{name}: has no frames")
+    if start:
+        return start
     ir_size, visible_size = map(pixels.size, pairs[0])
     matrix = _register(pairs, same_shape(sizes.ir_size, sizes.visible_size), cautious)
     if matrix is None:
@@ -119,6 +122,14 @@ def _information(pairs: Sequence[Pair], matrix: np.ndarray) -> float:
     return total
 
 
-def register(ir: np.ndarray, visible: np.ndarray) -> Transform:
-    """The transform for one pair: pass it to `fuse_pair`, or use its `apply` and `save`."""
-    return calibrate([(ir, visible)])
+def register(
+    ir: np.ndarray | Frame,
+    visible: np.ndarray | Frame,
+    start: Transform | None = None,
+    name: str = "ir",
+) -> Transform:
+    """The transform for one pair: pass it to `fuse_pair`, or use its `apply` and `save`.
+
+    `start` is what the camera says of its own geometry. It is kept unless a better one is found.
+    """
+    return calibrate([(ir, visible)], name, start=start)

@@ -112,7 +112,10 @@ def test_format_1_opens_and_a_later_one_is_refused(tmp_path):
     saved["matrix"] = [[2.0, 0.0, 9.0], [0.0, 2.0, 7.0], [0.0, 0.0, 1.0]]
     path.write_text(json.dumps(saved))
     mjgan.Transform.load(path).save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == saved
-    path.write_text(json.dumps(saved | {"format": 2}))
+    assert json.loads((tmp_path / "again.json").read_text()) == saved | {
+        "format": 2,
+        "distortion": 0,
+    }
+    path.write_text(json.dumps(saved | {"format": 3}))
     with pytest.raises(FusionError, match=r"rig\.json"):
         mjgan.Transform.load(path)
