@@ -5,5 +5,15 @@ from common.errors import FusionError
 from mjgan.fusion import Fuser, fuse_pair
 from mjgan.registration.calibration import calibrate, register
 from mjgan.registration.transform import Transform
+from mjgan.thermal.reading import read_thermal
 
-__all__ = ["Fuser", "FusionError", "Transform", "__version__", "calibrate", "fuse_pair", "register"]
+__all__ = [
+    "Fuser",
+    "FusionError",
+    "Transform",
+    "__version__",
+    "calibrate",
+    "fuse_pair",
+    "read_thermal",
+    "register",
+]

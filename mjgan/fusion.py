@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from common import buffers, pixels, tiles
-from common.errors import FusionError
 from common.frame import Frame
 from common.models import runtime
 from mjgan import colour
@@ -17,6 +16,7 @@ from mjgan.plus.inference import Plus
 from mjgan.registration.transform import Transform
 from mjgan.smoothing import Smoother
 from mjgan.thermal import intake, levels
+from mjgan.thermal.thermogram import Thermogram
 
 _MODELS: dict[str, Callable[[runtime.ExportedModel], Model]] = {"paper": Paper, "plus": Plus}
 
@@ -29,8 +29,9 @@ def load(name: str | Path) -> Model:
 
 class Fused(NamedTuple):
     image: Frame
-    thermal: np.ndarray  # The infrared picture that was fused, on the visible frame's pixels.
-    transform: Transform
+    thermal: np.ndarray  # The infrared picture that was fused, on the image's pixels.
+    visible: Frame | None  # Likewise the photograph, if there was one.
+    transform: Transform | None
 
 
 def _show_thermal_in_gaps(
@@ -62,8 +63,7 @@ class Fuser:
         transform: Transform | None = None,
         ir_range: levels.Range | None = None,
     ) -> None:
-        if ir_range is not None and not -np.inf < ir_range[0] < ir_range[1] < np.inf:
-            raise FusionError(f"ir_range: {ir_range[0]} is not below {ir_range[1]}")
+        levels.check_range(ir_range)
         self.model = load(model)
         self.transform, self.ir_range = transform, ir_range
         self._smoother = Smoother()
@@ -78,6 +78,7 @@ class Fuser:
         ir = intake.accept(ir, visible, self.transform.ir_size if self.transform else None)
         transform = Transform.between(ir.pixels, visible.pixels, ir.name, self.transform)
         thermal = self._thermal_picture(ir)
+        floor = None if (glow := levels.glow(ir)) is None else transform.apply(glow * thermal)
         if not transform.is_plain or transform.ir_size != transform.visible_size:
             thermal = transform.apply(
                 pixels.to_depth(thermal, np.float32, pixels.dtype_max(thermal.dtype))
@@ -88,13 +89,13 @@ class Fuser:
         white = self._smoother.white(visible)
         shown = visible.without_highlights(white)
         masks = ir_mask, None if visible.valid is None else visible.valid.view(np.uint8)
-        fused, valid = self._blend(thermal, shown, white, coverage, masks), None
+        fused, valid = self._blend(thermal, shown, white, coverage, floor, masks), None
         if shown is not visible.pixels:
             fused += visible.pixels - shown
         if visible.valid is not None:
             valid = _show_thermal_in_gaps(fused, thermal, white, visible.valid, coverage)
         image = Frame(fused, visible.name, valid, white, visible.profile, visible.time)
-        return Fused(image, thermal, transform)
+        return Fused(image, thermal, visible, transform)
 
     def _blend(
         self,
@@ -102,37 +103,34 @@ class Fuser:
         visible: np.ndarray,
         white: float,
         coverage: np.ndarray | None,
+        floor: np.ndarray | None,
         masks: tuple[np.ndarray | None, np.ndarray | None],
     ) -> np.ndarray:
+        """`floor` is the least brightness: a model would take a tiny target for noise."""
+        extras = {k: x for k, x in (("coverage", coverage), ("floor", floor)) if x is not None}
         grey = pixels.grey(visible)
         tiling, source, fuse = self.model.prepare(GreyPair(ir, grey, white, masks), self._smoother)
 
         def fuse_tile(
-            source: np.ndarray,
-            grey: np.ndarray,
-            visible: np.ndarray,
-            coverage: np.ndarray | None = None,
+            source: np.ndarray, grey: np.ndarray, visible: np.ndarray, *others: np.ndarray
         ) -> np.ndarray:
+            extra = dict(zip(extras, others, strict=True))
             luma = pixels.rescale(grey, 1 / white, np.float32, out=buffers.FUSING("luma", grey))
             fused = fuse(source, luma)
-            if coverage is not None:
-                fused = luma + (fused - luma) * pixels.to_depth(coverage, np.float32)
+            if "floor" in extra:
+                fused = np.maximum(fused, extra["floor"])
+            if "coverage" in extra:
+                fused = luma + (fused - luma) * pixels.to_depth(extra["coverage"], np.float32)
             return colour.recolour(fused, visible, luma, white, buffers.FUSING)
 
-        planes = [source, grey, visible] + ([] if coverage is None else [coverage])
-        return tiles.apply(fuse_tile, planes, tiling, threads=None)
+        return tiles.apply(
+            fuse_tile, [source, grey, visible, *extras.values()], tiling, threads=None
+        )
 
-    def _thermal_picture(self, ir: Frame) -> np.ndarray:
-        if self.ir_range is None and levels.is_display_ready(ir):
-            return ir.pixels
-        if self.ir_range is None:
-            values, span = levels.repair(ir)
-            return levels.scaled(values, self._smoother.follow_range(span))
-        is_8_bit = ir.pixels.dtype == np.uint8  # It has no dead pixels to speak of.
-        values, span = (ir.pixels, (0.0, 255.0)) if is_8_bit else levels.repair(ir)
-        if span != (0, 0):  # A blank frame has no unit.
-            levels.check_unit(self.ir_range, span, ir.name)
-        return levels.scaled(values, self.ir_range)
+    def _thermal_picture(self, ir: Thermogram) -> np.ndarray:
+        span = levels.shown_range(ir, self.ir_range, self._smoother)
+        is_as_wanted = ir.is_picture and self.ir_range is None
+        return ir.pixels if is_as_wanted else levels.scaled(ir.repaired, span)
 
 
 def fuse_pair(

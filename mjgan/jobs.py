@@ -1,26 +1,34 @@
-"""Fuses files: a pair of pictures, or two clips."""
+"""Fuses files: a thermal file, with or without a photograph; or clips."""
 
 import dataclasses
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from common import parallel, pixels
+from common.errors import FusionError
 from common.frame import Frame
 from common.io import frames, images, tags
 from common.result import Result
+from mjgan import tagging
 from mjgan.fusion import Fuser
 from mjgan.registration import calibration
 from mjgan.registration.transform import Transform
-from mjgan.sources import Footage, Pair
+from mjgan.sources import Footage, ThermalClip
+from mjgan.thermal import geometry, intake, reading
 from mjgan.thermal.levels import Range
+from mjgan.thermal.thermogram import UNIT_NAMES, Thermogram
+from mjgan.views import painter
 
 log = logging.getLogger(__name__)
 
+VIEWS = ("natural", "heat", "overlay")
 _CALIBRATION_PAIRS, _CALIBRATION_WINDOW = 8, 300  # So many, from a clip's first so many frames.
+_FOR_CLIPS = "name a video as the output"
 
 
 @dataclass(frozen=True)
@@ -31,76 +39,174 @@ class Method:
     align: bool = True
     transform: Transform | None = None  # Used in place of aligning.
     ir_range: Range | None = None
+    view: str = "auto"
+    palette: str = "iron"
+    legend: bool = True
+    emissivity: float | None = None
 
-    def fuser(self, pairs: Iterator[Pair], name: str) -> Fuser:
-        transform = self.transform
-        if self.align and not transform:
-            transform = calibration.calibrate(pairs, name)
-            if not transform.is_plain:
-                log.info("%s: registered to the visible frame.", name)
-        return Fuser(self.model, transform, self.ir_range)
+    def view_of(self, thermal: Frame, has_photograph: bool) -> str:
+        if self.view == "auto":
+            is_radiometric = isinstance(thermal, Thermogram) and thermal.is_radiometric
+            return "heat" if is_radiometric or not has_photograph else "natural"
+        if self.view != "heat" and not has_photograph:
+            raise FusionError(
+                f"{thermal.name}: holds no photograph, which --view={self.view} needs; "
+                "give --visible, or use --view=heat"
+            )
+        return self.view
+
+    def maker(
+        self, view: str, transform: Transform | None
+    ) -> Fuser | painter.Heat | painter.Overlay:
+        if view == "natural":
+            return Fuser(self.model, transform, self.ir_range)
+        kind = painter.Heat if view == "heat" else painter.Overlay
+        return kind(transform, self.ir_range, self.palette, self.legend)
+
+
+class Outputs(NamedTuple):
+    image: Path
+    transform: Path | None = None
+    thermal: Path | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class PairResult(Result):
-    transform: Transform
+    transform: Transform | None
 
 
-def _fuse(fuser: Fuser, pair: Pair, title: str, keep_sources: bool) -> PairResult:
-    fused = fuser.fuse_frames(*pair)
+def _fuse(
+    maker: Any, ir: Thermogram, visible: Frame | None, title: str, keep_sources: bool
+) -> PairResult:
+    fused = maker.fuse_frames(ir, visible)
     sources = []
     if keep_sources:
         shown = pixels.to_depth(fused.thermal, np.uint8, pixels.dtype_max(fused.thermal.dtype))
-        sources = [Frame(shown, "Infrared"), dataclasses.replace(pair[1], name="Visible")]
-    return PairResult(
-        title, fused.image, fuser.model.exported.label, "ir", sources, transform=fused.transform
-    )
+        sources = [Frame(shown, "Infrared")]
+        sources += [dataclasses.replace(fused.visible, name="Visible")] if fused.visible else []
+    if isinstance(maker, Fuser):
+        label = maker.model.exported.label
+    else:
+        label = f"mjgan's {type(maker).__name__.lower()} view, in {UNIT_NAMES[ir.unit]}"
+    return PairResult(title, fused.image, label, "ir", sources, transform=fused.transform)
+
+
+def _say_registered(transform: Transform, name: str) -> Transform:
+    if not transform.is_plain:
+        log.info("%s: registered to the visible frame.", name)
+    return transform
+
+
+def _register(
+    ir: Thermogram, photograph: Frame, start: Transform | None, is_own: bool, needs_it: bool
+) -> Transform | None:
+    """None if a heat view is better off without the photograph that was taken with it.
+
+    `is_own` says that the photograph is inside the file, so `start` is the camera's own.
+    """
+    try:
+        transform = calibration.register(ir, photograph, start, ir.name)
+    except FusionError:
+        if needs_it:
+            raise
+        transform = None
+    if transform and (transform is not start or is_own):
+        return transform if is_own else _say_registered(transform, ir.name)
+    if transform and needs_it:
+        log.warning(
+            "%s: placed by its lenses alone, which the pictures could not confirm.", ir.name
+        )
+        return transform
+    log.warning("%s: shown without its photograph, which could not be registered to it.", ir.name)
+    return None
 
 
 def fuse_files(
     ir: Path,
-    visible: Path,
-    output: Path,
+    visible: Path | None,
+    outputs: Outputs,
     method: Method,
-    save_transform: Path | None = None,
     keep_sources: bool = False,
+    is_from_card: bool = False,
 ) -> PairResult:
-    def read(path: Path) -> Frame:
-        return frames.read_single(path, "name a video as the output")
-
-    thermal, photograph = parallel.ordered_map(read, [ir, visible])
-    fuser = method.fuser(iter([(thermal, photograph)]), str(ir))
-    result = _fuse(fuser, (thermal, photograph), f"{ir.name} and {visible.name}", keep_sources)
-    images.write(output, result.image, tags.read(visible))
-    if save_transform:
-        result.transform.save(save_transform)
+    """Without `visible`, the photograph is the one inside `ir`, if it has one."""
+    visible = (
+        None
+        if visible
+        and ir.exists()
+        and visible.exists()
+        and ir.samefile(visible)
+        and reading.is_radiometric(ir)
+        else visible
+    )
+    readers = [lambda: reading.read(ir, method.emissivity, _FOR_CLIPS)]
+    readers += [lambda: frames.read_single(visible, _FOR_CLIPS)] if visible else []
+    shot, *given = parallel.ordered_map(lambda read: read(), readers)
+    photograph, start = (given[0], None) if given else (shot.photograph, shot.placement)
+    thermal = intake.accept(shot.thermal, photograph, method.transform and method.transform.ir_size)
+    view = method.view_of(thermal, photograph is not None)
+    ir_tags = tagging.of_thermal(ir, shot)
+    visible_tags = tags.read(visible) if visible else None
+    if photograph and visible_tags:
+        sizes = pixels.size(thermal.pixels), pixels.size(photograph.pixels)
+        start = geometry.from_lenses(
+            sizes[0], ir_tags, sizes[1], visible_tags, thermal.is_radiometric
+        )
+    transform = (method.transform or start) if photograph else None
+    if photograph and method.align and not method.transform:
+        needs_it = view != "heat" or bool(visible and not is_from_card and not start)
+        transform = _register(thermal, photograph, start, not visible, needs_it)
+        photograph = photograph if transform else None
+    if outputs.transform and not photograph:
+        raise FusionError(f"{ir}: has no registered photograph, so there is no transform to save")
+    title = f"{ir.name} and {visible.name}" if visible else ir.name
+    result = _fuse(method.maker(view, transform), thermal, photograph, title, keep_sources)
+    same_pixels = pixels.size(result.image.pixels) == pixels.size(shot.thermal.pixels)
+    images.write(
+        outputs.image, result.image, tagging.of_result(ir_tags, visible_tags, view, same_pixels)
+    )
+    if outputs.transform and result.transform:
+        result.transform.save(outputs.transform)
+    if outputs.thermal:
+        images.write(
+            outputs.thermal, Frame(thermal.measured), tagging.of_values(ir_tags, thermal.unit)
+        )
     return result
 
 
+def _calibrate(footage: Footage, method: Method) -> Transform | None:
+    if method.transform or not method.align:
+        return method.transform
+    every = max(min(footage.count, _CALIBRATION_WINDOW) // _CALIBRATION_PAIRS, 1)
+    pairs, name = footage.pairs(every, every * _CALIBRATION_PAIRS), str(footage.files[0])
+    return _say_registered(calibration.calibrate(pairs, name), name)
+
+
 def fuse_video(
-    footage: Footage,
-    output: Path,
-    method: Method,
-    save_transform: Path | None = None,
-    keep_sources: bool = False,
+    footage: Footage | ThermalClip, outputs: Outputs, method: Method, keep_sources: bool = False
 ) -> PairResult:
     from common.io import video_writing  # Imported late: stills should not wait for FFmpeg to load.
 
-    every = max(min(footage.count, _CALIBRATION_WINDOW) // _CALIBRATION_PAIRS, 1)
-    fuser = method.fuser(footage.pairs(every, every * _CALIBRATION_PAIRS), str(footage.files[0]))
-    results: list[PairResult] = []
+    pairs: Iterable[tuple[Frame, Frame | None]]
+    if isinstance(footage, Footage):
+        transform, sound = _calibrate(footage, method), footage.visible.video
+        pairs = footage.pairs(lead_in=True)
+    else:
+        transform, sound = None, footage.video
+        pairs = ((frame.read(), None) for frame in footage)
+    makers, results = [], []
 
-    def fuse(pair: Pair) -> Frame:
+    def fuse(pair: tuple[Frame, Frame | None]) -> Frame:
         if results:
-            return fuser.fuse_frames(*pair).image
-        results.append(_fuse(fuser, pair, f"{output}, first frame", keep_sources))
+            return makers[0].fuse_frames(*pair).image
+        ir, visible = intake.accept(*pair, transform and transform.ir_size), pair[1]
+        makers.append(method.maker(method.view_of(ir, visible is not None), transform))
+        results.append(_fuse(makers[0], ir, visible, f"{outputs.image}, first frame", keep_sources))
         return results[0].image
 
     # One frame at a time and in order, but beside the decoding and encoding of its neighbours.
-    fused = parallel.progress(
-        parallel.ordered_map(fuse, footage.pairs(), 1), footage.count, "frame"
-    )
-    video_writing.write(output, fused, footage.rate, footage.visible.video)
-    if save_transform:
-        results[0].transform.save(save_transform)
+    fused = parallel.progress(parallel.ordered_map(fuse, pairs, 1), footage.count, "frame")
+    video_writing.write(outputs.image, fused, footage.rate, sound)
+    if outputs.transform and results[0].transform:
+        results[0].transform.save(outputs.transform)
     return results[0]

@@ -50,10 +50,14 @@ def _one_of_each_shot(paths: list[Path], prefer_raw: bool) -> list[Path]:
     return [path for path in paths if rank(path) == min(ranks[path.stem])]
 
 
-def stills(folder: Path, prefer_raw: bool = False) -> list[Path]:
-    """The folder's pictures, each shot once. Those in a format that we do not read are named."""
+def stills(folder: Path, prefer_raw: bool = False, or_else: Collection[str] = ()) -> list[Path]:
+    """The folder's pictures, each shot once. Those in a format that we do not read are named.
+
+    In a folder with no picture, files with a suffix in `or_else` stand for pictures.
+    """
     found = entries(folder)
     paths = [path for path in found if is_still(path)]
+    paths = paths or [path for path in found if formats.suffix(path) in or_else]
     for path in found:
         try:
             formats.check_readable(path)
@@ -84,9 +88,10 @@ def without_earlier_results(paths: Sequence[Path]) -> list[Path]:
     return [path for path in paths if steps[path] == nearest]
 
 
-def _by_name(folder: Path) -> dict[str, Path]:
+def by_name(pictures: Sequence[Path]) -> dict[str, Path]:
+    """One folder's pictures, by their names less the suffix."""
     groups = defaultdict(list)
-    for path in stills(folder):
+    for path in pictures:
         groups[path.stem].append(path)
     found = {}
     for name, paths in groups.items():
@@ -104,7 +109,7 @@ def pair_folders(
     A picture in a `required` folder must have all its partners. Other leftovers are logged,
     unless the folders share no name at all.
     """
-    found = [_by_name(folder) for folder in folders]
+    found = [by_name(stills(folder)) for folder in folders]
     wanted = names or [
         x for f, own in zip(folders, found, strict=True) if f in required for x in own
     ]

@@ -1,12 +1,34 @@
-"""Tells a JPEG that is whole, though its decoder warned, from one that is damaged."""
+"""What a JPEG holds before its pixels, and whether it is whole though its decoder warned."""
 
 import functools
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from common.io import files
 
 _DAMAGE = re.compile("premature end|bad huffman|bad arithmetic|instead of RST", re.I)
+_MAKE = 0x010F
+
+
+class Header(NamedTuple):
+    size: tuple[int, int]
+    make: str
+    segments: list[tuple[str, bytes]]  # As in ("APP1", data), in the file's order.
+
+
+def header(path: Path) -> Header | None:
+    """None if the file is not a JPEG, or ends before its pixels begin."""
+    with path.open("rb") as file:
+        if file.read(2) != b"\xff\xd8":
+            return None
+    from PIL import JpegImagePlugin  # Imported late: other formats should not wait for it.
+
+    try:
+        with JpegImagePlugin.JpegImageFile(path) as image:
+            return Header(image.size, str(image.getexif().get(_MAKE, "")), image.applist)
+    except (OSError, SyntaxError):
+        return None
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,1 +1,1 @@
-"""Turns what a thermal camera saves into a grey picture."""
+"""Reads what a thermal camera saves, and makes one channel of heat out of it."""

@@ -1,14 +1,13 @@
 """Checks a thermal frame as it comes from a camera, and keeps the part that is a picture."""
 
-import dataclasses
-
 import cv2
 import numpy as np
 
 from common import pixels
 from common.errors import FusionError
 from common.frame import Frame
-from mjgan.thermal import levels, palettes
+from mjgan.thermal import false_colour
+from mjgan.thermal.thermogram import Thermogram
 
 _MAX_TELEMETRY_ROWS = 4
 _MIN_JUMP = 64  # Counts between neighbours. Noise is less.
@@ -24,14 +23,14 @@ _SENSORS = {
 }
 
 
-def _roughness(counts: np.ndarray) -> float:
+def roughness(counts: np.ndarray) -> float:
     return float(np.abs(np.diff(counts.astype(np.float32))).mean())
 
 
 def _check_byte_order(ir: Frame) -> None:
     """A scene changes little from one pixel to the next, and its low byte changes a great deal."""
     rows = ir.pixels[:: 1 + len(ir.pixels) // 16]
-    if _roughness(rows) <= 8 * _roughness(rows.byteswap()):
+    if roughness(rows) <= 8 * roughness(rows.byteswap()):
         return
     low_bytes = ir.pixels[(ir.pixels > 0) & (ir.pixels < 65535)] % 256
     # If that byte never changes, a swap only scales the values, and the picture is the same.
@@ -59,7 +58,7 @@ def _telemetry_rows(counts: np.ndarray) -> tuple[int, int]:
     return count(counts[:depth]), count(counts[: -depth - 1 : -1])
 
 
-def _without_telemetry(ir: Frame, expected_size: tuple[int, int]) -> Frame:
+def _without_telemetry(ir: Frame, expected_size: tuple[int, int] | None) -> Frame:
     top, bottom = _telemetry_rows(ir.pixels)
     if not top and not bottom:
         return ir
@@ -72,14 +71,21 @@ def _without_telemetry(ir: Frame, expected_size: tuple[int, int]) -> Frame:
     return Frame.of(ir.pixels, ir.name, valid)
 
 
-def accept(ir: Frame, visible: Frame, expected_size: tuple[int, int] | None = None) -> Frame:
-    """The frame's one channel. Telemetry is cut off, unless the whole has the expected size."""
-    palettes.check_grey(ir, visible)
-    ir = dataclasses.replace(ir, pixels=pixels.grey(ir.pixels))
-    if ir.pixels.dtype != np.uint16 or min(ir.pixels.shape) < 32 or levels.is_display_ready(ir):
+def accept(
+    ir: Frame, visible: Frame | None = None, expected_size: tuple[int, int] | None = None
+) -> Thermogram:
+    """The frame's one channel. Telemetry is cut off, unless the whole has the expected size.
+
+    What it returns passes through again at no cost, and is measured and repaired only once.
+    """
+    if isinstance(ir, Thermogram):
+        return ir
+    ir = Thermogram.from_frame(false_colour.to_levels(ir, visible), time=ir.time)
+    if ir.pixels.dtype != np.uint16 or min(ir.pixels.shape) < 32 or ir.is_picture:
         return ir
     _check_byte_order(ir)
-    return _without_telemetry(ir, expected_size or pixels.size(visible.pixels))
+    whole = expected_size or (pixels.size(visible.pixels) if visible else None)
+    return Thermogram.from_frame(_without_telemetry(ir, whole), time=ir.time)
 
 
 def seen_area(ir: Frame) -> np.ndarray | None:

@@ -66,11 +66,8 @@ def test_likely_mistakes_are_named(street):
     ir, visible = street
     with pytest.raises(FusionError, match="swapped"):
         mjgan.fuse_pair(visible, ir)
-    palette = cv2.applyColorMap(
-        pixels.to_depth(levels.to_display(ir), np.uint8), cv2.COLORMAP_INFERNO
-    )
-    with pytest.raises(FusionError, match="false-colour"):
-        mjgan.fuse_pair(palette, visible)
+    with pytest.raises(FusionError, match="is a photograph"):
+        mjgan.fuse_pair(visible, visible)
     isotherm = pixels.rgb(pixels.to_depth(levels.to_display(ir), np.uint8))
     isotherm[ir > np.percentile(ir, 99.5)] = 255, 0, 0
     with pytest.raises(FusionError, match="isotherm"):

@@ -1,0 +1,1 @@
+"""Views in which colour is temperature: `heat`, and `overlay`."""

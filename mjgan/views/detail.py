@@ -1,0 +1,48 @@
+"""Draws a photograph's fine detail into palette colours, without changing their hue."""
+
+import cv2
+import numpy as np
+
+from common import pixels
+
+_FINE, _COARSE = 0.6, 1.5  # The band of detail, as two blurs in units of the finest line.
+_SHADOW = 0.06  # Of white. Above it, detail counts by its ratio to what is around it.
+_CLEAR = 0.1  # The contrast at which a line is about as strong as it gets.
+_STRENGTHS = 0.5 * 0.75 ** np.arange(12)  # How far such a line goes towards black or white.
+_AGREEMENT = 0.95  # The rank correlation that lightness must keep.
+
+
+def of(grey: np.ndarray, line: float) -> np.ndarray:
+    """From -1 to 1, for a picture from 0 to 1 whose finest lines are `line` pixels wide."""
+    light = cv2.log(np.maximum(grey, 0) + np.float32(_SHADOW))
+    fine, coarse = (cv2.GaussianBlur(light, (0, 0), sigma * line) for sigma in (_FINE, _COARSE))
+    band = fine - coarse
+    noise = min(1.5 * np.median(np.abs(pixels.sample(band)[::2, ::2])), _CLEAR / 3)
+    band -= np.clip(band, -noise, noise)
+    return band / (np.abs(band) + np.float32(_CLEAR / 2))
+
+
+def drawn(picture: np.ndarray, detail: np.ndarray, strength: float) -> np.ndarray:
+    """Each 8-bit colour is mixed with black or with white."""
+    kept = pixels.rescale(np.abs(detail), -255 * strength, np.uint8, 255)
+    white = pixels.rescale(detail, 255 * strength, np.uint8)
+    return cv2.add(cv2.multiply(picture, pixels.rgb(kept), scale=1 / 255), pixels.rgb(white))
+
+
+def _ranks(picture: np.ndarray) -> np.ndarray:
+    """Of lightness. Equal pixels share their mean rank."""
+    grey = pixels.grey(picture).ravel()
+    counts = np.bincount(grey, minlength=256)
+    return (np.cumsum(counts) - counts / 2)[grey].astype(np.float32)[None]
+
+
+def strength(picture: np.ndarray, detail: np.ndarray) -> float:
+    """The most that leaves lighter still meaning what the palette says: less, in a flat scene."""
+    picture, detail = (pixels.resized_roughly(x)[::2, ::2].copy() for x in (picture, detail))
+    plain = _ranks(picture)
+    if not np.ptp(plain):
+        return float(_STRENGTHS[3])
+    for value in _STRENGTHS:
+        if pixels.correlation(plain, _ranks(drawn(picture, detail, value))) > _AGREEMENT:
+            return float(value)
+    return 0.0
