@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ import numpy as np
 from common import parallel, pixels
 from common.errors import FusionError
 from common.frame import Frame
+from common.geometry import Size
 from common.io import frames, images, tags
 from common.result import Result
 from mjgan import tagging
@@ -21,7 +22,7 @@ from mjgan.registration.transform import Transform
 from mjgan.sources import Footage, ThermalClip
 from mjgan.thermal import geometry, intake, reading
 from mjgan.thermal.levels import Range
-from mjgan.thermal.thermogram import UNIT_NAMES, Thermogram
+from mjgan.thermal.thermogram import UNIT_NAMES, Shot, Thermogram
 from mjgan.views import painter
 
 log = logging.getLogger(__name__)
@@ -91,6 +92,10 @@ def _fuse(
     return PairResult(title, fused.image, label, "ir", sources, transform=fused.transform)
 
 
+def _ir_size(transform: Transform | None) -> Size | None:
+    return transform.ir_size if transform else None
+
+
 def _say_registered(transform: Transform, name: str) -> Transform:
     if not transform.is_plain:
         log.info("%s: registered to the visible frame.", name)
@@ -98,7 +103,7 @@ def _say_registered(transform: Transform, name: str) -> Transform:
 
 
 def _register(
-    ir: Thermogram, photograph: Frame, start: Transform | None, is_own: bool, needs_it: bool
+    ir: Thermogram, photograph: Frame, start: Transform | None, is_own: bool, is_needed: bool
 ) -> Transform | None:
     """None if a heat view is better off without the photograph that was taken with it.
 
@@ -107,18 +112,30 @@ def _register(
     try:
         transform = calibration.register(ir, photograph, start, ir.name)
     except FusionError:
-        if needs_it:
+        if is_needed:
             raise
         transform = None
     if transform and (transform is not start or is_own):
         return transform if is_own else _say_registered(transform, ir.name)
-    if transform and needs_it:
+    if transform and is_needed:
         log.warning(
             "%s: placed by its lenses alone, which the pictures could not confirm.", ir.name
         )
         return transform
     log.warning("%s: shown without its photograph, which could not be registered to it.", ir.name)
     return None
+
+
+def _read(ir: Path, visible: Path | None, emissivity: float | None) -> Shot:
+    """A photograph from another file takes the place of any inside the thermal one."""
+    if visible is None:
+        return reading.read(ir, emissivity, _FOR_CLIPS)
+    readers: list[Callable[[], Any]] = [
+        lambda: reading.read(ir, emissivity, _FOR_CLIPS),
+        lambda: frames.read_single(visible, _FOR_CLIPS),
+    ]
+    shot, photograph = parallel.ordered_map(lambda read: read(), readers)
+    return shot._replace(photograph=photograph, placement=None)
 
 
 def fuse_files(
@@ -130,41 +147,28 @@ def fuse_files(
     is_from_card: bool = False,
 ) -> PairResult:
     """Without `visible`, the photograph is the one inside `ir`, if it has one."""
-    visible = (
-        None
-        if visible
-        and ir.exists()
-        and visible.exists()
-        and ir.samefile(visible)
-        and reading.is_radiometric(ir)
-        else visible
-    )
-    readers = [lambda: reading.read(ir, method.emissivity, _FOR_CLIPS)]
-    readers += [lambda: frames.read_single(visible, _FOR_CLIPS)] if visible else []
-    shot, *given = parallel.ordered_map(lambda read: read(), readers)
-    photograph, start = (given[0], None) if given else (shot.photograph, shot.placement)
-    thermal = intake.accept(shot.thermal, photograph, method.transform and method.transform.ir_size)
+    if visible and visible.resolve() == ir.resolve() and reading.is_radiometric(ir):
+        visible = None
+    shot = _read(ir, visible, method.emissivity)
+    photograph, start = shot.photograph, shot.placement
+    thermal = intake.accept(shot.thermal, photograph, _ir_size(method.transform))
     view = method.view_of(thermal, photograph is not None)
-    ir_tags = tagging.of_thermal(ir, shot)
-    visible_tags = tags.read(visible) if visible else None
+    ir_tags, visible_tags = tagging.of_thermal(ir, shot), tags.read(visible) if visible else None
     if photograph and visible_tags:
-        sizes = pixels.size(thermal.pixels), pixels.size(photograph.pixels)
-        start = geometry.from_lenses(
-            sizes[0], ir_tags, sizes[1], visible_tags, thermal.is_radiometric
-        )
+        start = geometry.from_lenses(thermal, ir_tags, photograph, visible_tags)
     transform = (method.transform or start) if photograph else None
     if photograph and method.align and not method.transform:
-        needs_it = view != "heat" or bool(visible and not is_from_card and not start)
-        transform = _register(thermal, photograph, start, not visible, needs_it)
+        # A photograph that the user named may be of another scene, and must then be refused.
+        is_needed = view != "heat" or bool(visible and not is_from_card and not start)
+        transform = _register(thermal, photograph, start, not visible, is_needed)
         photograph = photograph if transform else None
     if outputs.transform and not photograph:
         raise FusionError(f"{ir}: has no registered photograph, so there is no transform to save")
     title = f"{ir.name} and {visible.name}" if visible else ir.name
     result = _fuse(method.maker(view, transform), thermal, photograph, title, keep_sources)
-    same_pixels = pixels.size(result.image.pixels) == pixels.size(shot.thermal.pixels)
-    images.write(
-        outputs.image, result.image, tagging.of_result(ir_tags, visible_tags, view, same_pixels)
-    )
+    has_ir_size = pixels.size(result.image.pixels) == pixels.size(shot.thermal.pixels)
+    result_tags = tagging.of_result(ir_tags, visible_tags, view, has_ir_size)
+    images.write(outputs.image, result.image, result_tags)
     if outputs.transform and result.transform:
         result.transform.save(outputs.transform)
     if outputs.thermal:
@@ -194,12 +198,13 @@ def fuse_video(
     else:
         transform, sound = None, footage.video
         pairs = ((frame.read(), None) for frame in footage)
-    makers, results = [], []
+    makers: list[Any] = []
+    results: list[PairResult] = []
 
     def fuse(pair: tuple[Frame, Frame | None]) -> Frame:
         if results:
             return makers[0].fuse_frames(*pair).image
-        ir, visible = intake.accept(*pair, transform and transform.ir_size), pair[1]
+        ir, visible = intake.accept(*pair, _ir_size(transform)), pair[1]
         makers.append(method.maker(method.view_of(ir, visible is not None), transform))
         results.append(_fuse(makers[0], ir, visible, f"{outputs.image}, first frame", keep_sources))
         return results[0].image

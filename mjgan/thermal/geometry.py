@@ -7,9 +7,12 @@ from fractions import Fraction
 
 import numpy as np
 
+from common import pixels
+from common.frame import Frame
 from common.geometry import Size
 from common.io.tags import Tags
 from mjgan.registration.transform import Transform
+from mjgan.thermal.thermogram import Thermogram
 
 MAX_SECONDS_APART = 2  # Between the files that one press of the shutter writes.
 
@@ -35,28 +38,25 @@ def _number(tags: Tags, name: str) -> float:
         return 0
 
 
-def from_lenses(
-    ir: Size, ir_tags: Tags, visible: Size, visible_tags: Tags, is_radiometric: bool
-) -> Transform | None:
-    """For two cameras in one housing, from their 35 mm focal lengths, which go by the diagonal.
+def _focal_length(frame: Frame, tags: Tags, is_cropped: bool) -> float:
+    """In pixels, but for a constant: a 35 mm equivalent goes by the diagonal."""
+    crop = max(_number(tags, "DigitalZoomRatio"), 1) if is_cropped else 1
+    return _number(tags, "FocalLengthIn35mmFilm") * crop * math.hypot(*pixels.size(frame.pixels))
 
-    Digital zoom crops a picture, but not the counts in a radiometric file.
-    """
-    makes, times = (
-        [tags.exif.get(key) for tags in (ir_tags, visible_tags)]
+
+def from_lenses(
+    ir: Thermogram, ir_tags: Tags, visible: Frame, visible_tags: Tags
+) -> Transform | None:
+    """For one maker's two cameras that shot together, and so look the same way."""
+    make, time, other_make, other_time = (
+        tags.exif.get(key)
+        for tags in (ir_tags, visible_tags)
         for key in ("Exif.Image.Make", "Exif.Photo.DateTimeOriginal")
     )
-    if (
-        not makes[0]
-        or makes[0] != makes[1]
-        or not is_same_moment(*times[:2], form="%Y:%m:%d %H:%M:%S")
-    ):
+    is_apart = time and other_time and not is_same_moment(time, other_time, "%Y:%m:%d %H:%M:%S")
+    # Digital zoom crops a picture, but not the counts in a radiometric file.
+    own = _focal_length(ir, ir_tags, is_cropped=not ir.is_radiometric)
+    other = _focal_length(visible, visible_tags, is_cropped=True)
+    if not make or make != other_make or is_apart or min(own, other) <= 0:
         return None
-
-    def focal_length(size: Size, tags: Tags, is_cropped: bool) -> float:
-        crop = max(_number(tags, "DigitalZoomRatio"), 1) if is_cropped else 1
-        return _number(tags, "FocalLengthIn35mmFilm") * crop * math.hypot(*size)
-
-    own = focal_length(ir, ir_tags, not is_radiometric)
-    other = focal_length(visible, visible_tags, True)
-    return centred(ir, visible, other / own) if own > 0 and other > 0 else None
+    return centred(pixels.size(ir.pixels), pixels.size(visible.pixels), other / own)
