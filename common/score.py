@@ -31,10 +31,10 @@ log = logging.getLogger(__name__)
 class Options:
     fused: tuple[str, ...] = options.repeated("A fused image or a folder; repeat it to compare.")
     truth: str = option("", "The all-in-focus image or folder. It adds PSNR and SSIM.")
-    metrics: str = option("", f"ir, focus, or names between commas: {' '.join(metrics.METRICS)}.")
+    metrics: str = option("", "ir, focus, cddfuse, tang, or names between commas; see --list.")
     format: str = option("table", "How to print the scores.", ["table", "csv", "json"])
     each: bool = option(False, "For folders, print every image's scores as well as the means.")
-    list: bool = option(False, "List the metrics, with their groups and sources, and stop.")
+    list: bool = option(False, "List the metrics, with group, direction and source, and stop.")
 
 
 def _cut_to_valid(found: list[Frame]) -> list[Frame]:
@@ -77,7 +77,7 @@ def _catalogue() -> text_tables.Rows:
             "better": "higher" if x.higher_is_better else "lower",
             "source": x.citation,
         }
-        for name, x in metrics.METRICS.items()
+        for name, x in metrics.EVERY.items()
     ]
 
 

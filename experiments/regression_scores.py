@@ -18,13 +18,13 @@ Scores = dict[str, dict[str, float]]
 
 
 def of_model(family: str, model: str | Path) -> Scores:
-    """Every metric on whole pairs, through the public API."""
+    """Both papers' metrics on whole pairs, through the public API."""
     fuse, found = methods.ours(family, model), {}
     for name, ids in PAIRS[family].items():
         for sample in datasets.load(name, "test", pairs.ROLES[family]):
             if sample.id in ids:
                 a, b = sample.read(*pairs.ROLES[family])
-                found[f"{name}/{sample.id}"] = metrics.score(a, b, fuse(a, b))
+                found[f"{name}/{sample.id}"] = metrics.score(a, b, fuse(a, b), "ir,focus")
     return found
 
 

@@ -17,7 +17,7 @@ def _masked_contrast(x: Plane) -> np.ndarray:
     rows, columns = np.fft.fftfreq(height, 1 / height), np.fft.rfftfreq(width, 1 / width)
     squared = np.add.outer(rows**2, columns**2) / 15**2
     sensitivity = np.exp(-squared / 15.3870**2) - 0.7622 * np.exp(-squared / 1.3456**2)
-    seen = np.fft.irfft2(np.fft.rfft2(x.stretched.values) * sensitivity, (height, width))
+    seen = np.fft.irfft2(np.fft.rfft2(x.stretched.levels) * sensitivity, (height, width))
     contrast = np.abs(filter_same(seen, _window(2)) / filter_same(seen, _window(4)) - 1)
     energy = contrast * contrast
     return contrast * energy / (energy + 1e-4)

@@ -8,7 +8,7 @@ from common import pixels
 from common.errors import FusionError
 from common.frame import Frame
 from common.metrics.planes import rounded
-from common.metrics.registry import GROUPS
+from common.metrics.registry import EVERY
 
 
 def _is_as_bright(first: Frame, second: Frame) -> bool:
@@ -66,7 +66,7 @@ def eight_bit(frames: Sequence[Frame], names: Iterable[str] = ()) -> list[np.nda
     frames, which fusing takes as they are.
     """
     kinds = {(frame.pixels.dtype, frame.pixels.ndim) for frame in frames[:2]}
-    is_stack = len(kinds) == 1 and not set(names) & set(GROUPS["ir"])
+    is_stack = len(kinds) == 1 and not any(EVERY[name].is_for_infrared for name in names)
     for source, other in () if is_stack else (frames[:2], frames[1::-1]):
         if _is_raw(source, other, source is frames[0]):
             raise FusionError(

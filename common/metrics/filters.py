@@ -14,7 +14,11 @@ def filter_same(values: np.ndarray, taps: np.ndarray) -> np.ndarray:
     return cv2.sepFilter2D(values, cv2.CV_64F, taps, taps, borderType=cv2.BORDER_CONSTANT)
 
 
+def valid(filtered: np.ndarray, size: int) -> np.ndarray:
+    """What OpenCV gives at the positions where the whole of a window of that size fits."""
+    inside = slice(size // 2, -((size - 1) // 2))
+    return filtered[inside, inside]
+
+
 def filter_valid(values: np.ndarray, taps: np.ndarray) -> np.ndarray:
-    """Separable filtering, at the positions where the whole window fits."""
-    rim = len(taps) // 2
-    return filter_same(values, taps)[rim:-rim, rim:-rim]
+    return valid(filter_same(values, taps), len(taps))

@@ -40,13 +40,18 @@ def cached_on_plane(function: Function) -> Function:
     """
 
     @functools.wraps(function)
-    def remembering(*planes: Plane) -> Any:
+    def remembering(*planes: Any) -> Any:
         memory, key = planes[-1].memory, (function, *planes[:-1])
         if key not in memory:
             memory[key] = function(*planes)
         return memory[key]
 
     return cast(Function, remembering)
+
+
+@cached_on_plane
+def padded(margin: int, mode: Any, x: Plane) -> Plane:
+    return Plane(np.pad(x.levels, margin, mode))
 
 
 def local_mean(function: Callable[..., Any], window: int, *planes: Plane) -> Any:

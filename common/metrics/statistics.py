@@ -1,4 +1,4 @@
-"""Metrics on moments: SD, SF, CC and SCD, the last two also in MJ-GAN's 8-bit forms.
+"""Metrics on moments: SD, SF, AG, CC and SCD, the last two also in MJ-GAN's 8-bit forms.
 
 A correlation between two planes is a sum over their joint histogram, which MI needs anyway.
 """
@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from common.metrics.information import histogram, joint_histogram
-from common.metrics.planes import Plane, rounded
+from common.metrics.planes import Plane, local_mean, rounded
 
 LEVELS = np.arange(256.0)
 
@@ -23,6 +23,18 @@ def spatial_frequency(a: Plane, b: Plane, fused: Plane) -> float:
     f = fused.levels
     neighbours = (f[:, 1:], f[:, :-1]), (f[1:], f[:-1])
     return np.sqrt(sum(cv2.norm(p, q, cv2.NORM_L2SQR) / p.size for p, q in neighbours))
+
+
+def average_gradient(a: Plane, b: Plane, fused: Plane) -> float:
+    """AG: Cui, Feng, Xu, Li and Chen 2015."""
+    # Twice the gradient: central differences, and at the border twice the one-sided ones.
+    f = np.pad(fused.levels.astype(np.int16), 1, "reflect", reflect_type="odd")
+
+    def length(x: Plane) -> np.ndarray:
+        across, down = x.values[1:-1, 2:] - x.values[1:-1, :-2], x.values[2:] - x.values[:-2]
+        return np.sqrt(across * across + np.square(down[:, 1:-1]))
+
+    return float(local_mean(length, 3, Plane(f))) / np.sqrt(8)
 
 
 def correlation(a: Plane, b: Plane, fused: Plane) -> float:

@@ -1,31 +1,18 @@
 """MSSIM, the three-scale MEF-SSIM (Ma, Zeng and Wang 2015), and SSIM and PSNR against a truth."""
 
-from typing import NamedTuple
+import functools
 
 import cv2
 import numpy as np
 
-from common.metrics.filters import filter_valid, gauss
+from common.metrics.filters import filter_valid
+from common.metrics.moments import SSIM_WINDOW
 from common.metrics.planes import EPS, Plane, cached_on_plane, local_mean
 
-WINDOW, BOX = gauss(11, 1.5), np.ones(11)
+BOX = np.ones(SSIM_WINDOW.size)
 C1, C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 EXPONENTS = np.array([0.0448, 0.2856, 0.3001]) / 0.6305
-
-
-class Moments(NamedTuple):
-    mean: np.ndarray
-    variance: np.ndarray
-
-
-@cached_on_plane
-def _moments(x: Plane) -> Moments:
-    mean = filter_valid(x.values, WINDOW)
-    return Moments(mean, filter_valid(x.values * x.values, WINDOW) - mean * mean)
-
-
-def _covariance(x: Plane, y: Plane) -> np.ndarray:
-    return filter_valid(x.values * y.values, WINDOW) - _moments(x).mean * _moments(y).mean
+_moments, _covariance = SSIM_WINDOW.moments, SSIM_WINDOW.covariance
 
 
 @cached_on_plane
@@ -68,23 +55,20 @@ def multiscale_similarity(a: Plane, b: Plane, fused: Plane) -> float:
     for scale in range(len(EXPONENTS)):
         if scale:
             a, b, fused = _halved(a), _halved(b), _halved(fused)
-        scores.append(local_mean(_likeness, len(WINDOW), a, b, fused))
+        scores.append(local_mean(_likeness, SSIM_WINDOW.size, a, b, fused))
     return float(np.prod(np.array(scores) ** EXPONENTS))
-
-
-def _local_similarity(truth: Plane, fused: Plane) -> np.ndarray:
-    x, y = _moments(truth), _moments(fused)
-    luminance = (2 * x.mean * y.mean + C1) / (x.mean * x.mean + y.mean * y.mean + C1)
-    structure = (2 * _covariance(truth, fused) + C2) / (x.variance + y.variance + C2)
-    return luminance * structure
 
 
 def ssim(truth: Plane, fused: Plane) -> float:
     """SSIM: Wang, Bovik, Sheikh and Simoncelli 2004."""
-    return float(local_mean(_local_similarity, len(WINDOW), truth, fused))
+    similarity = functools.partial(SSIM_WINDOW.similarity, c1=C1, c2=C2)
+    return float(local_mean(similarity, SSIM_WINDOW.size, truth, fused))
+
+
+def squared_error(x: Plane, y: Plane) -> float:
+    return np.float64(cv2.norm(x.levels, y.levels, cv2.NORM_L2SQR)) / x.levels.size
 
 
 def peak_signal_to_noise(truth: Plane, fused: Plane) -> float:
     """PSNR in decibels; infinite for equal images."""
-    error = np.float64(cv2.norm(truth.levels, fused.levels, cv2.NORM_L2SQR)) / truth.levels.size
-    return 10 * np.log10(255**2 / error)
+    return 10 * np.log10(255**2 / squared_error(truth, fused))

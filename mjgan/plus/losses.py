@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from common.metrics import fidelity, structure
+from common.metrics import fidelity, moments, structure
 from common.training.blocks import local_mean
 from common.training.operators import sobel
 from common.training.task import Tensor
@@ -74,7 +74,7 @@ def patches(*images: Tensor) -> Tensor:
         c_a, c_b = share / norm_a, (1 - share) / norm_b
         norm = ops.sqrt(ops.relu(c_a * c_a * aa + c_b * c_b * bb + 2 * c_a * c_b * ab) + 1e-4)
         c_a, c_b = (c * ops.maximum(norm_a, norm_b) / norm for c in (c_a, c_b))
-        ff, aa, bb, fa, fb, ab = _moments(images, structure.WINDOW, stride)
+        ff, aa, bb, fa, fb, ab = _moments(images, moments.SSIM_WINDOW.taps, stride)
         ideal = ops.relu(c_a * c_a * aa + c_b * c_b * bb + 2 * c_a * c_b * ab)
         score += weight * ops.mean((2 * (c_a * fa + c_b * fb) + 0.03**2) / (ideal + ff + 0.03**2))
     return 1 - score
@@ -83,7 +83,7 @@ def patches(*images: Tensor) -> Tensor:
 def information(*images: Tensor) -> Tensor:
     """Visual information lost from the worse-served source, at the finest and coarsest scales."""
     noise, scores = fidelity.NOISE * LEVEL**2, []
-    for scale, taps in enumerate(fidelity.WINDOWS):
+    for scale, taps in enumerate(window.taps for window in fidelity.WINDOWS):
         if scale:
             images = tuple(local_mean(x, taps, 2) for x in images)
         if fidelity.WEIGHTS[scale] < 1:

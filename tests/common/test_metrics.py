@@ -1,4 +1,5 @@
 import csv
+import functools
 import json
 import math
 import os
@@ -26,21 +27,43 @@ def noise(seed, shape=(48, 50), count=3):
     return list(np.random.default_rng(seed).integers(0, 256, (count, *shape), np.uint8))
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_agrees_with_the_reference_code(case):
+def reference(case, *files):
+    """A case's three images, and its rows in those files."""
     folder = Path(os.environ.get("FUSION_GOLDEN_DIR", "unset"))
     need(folder.is_dir(), "FUSION_GOLDEN_DIR does not name the reference triples")
-    golden = {}
-    for name in ("golden.csv", "golden_variants.csv"):
-        rows = csv.DictReader((folder / name).read_text().splitlines())
-        golden |= {row["metric"]: float(row["value"]) for row in rows if row["case"] == case}
+    rows = [x for name in files for x in csv.DictReader((folder / name).read_text().splitlines())]
     triple = [images.read(folder / "cases" / f"{case}_{role}.png") for role in "abf"]
-    ours = metrics.score(*triple)
+    return triple, [row for row in rows if row["case"] == case]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_agrees_with_the_other_evaluators(case):
+    triple, rows = reference(case, "golden_more.csv")
+    golden = {name: {} for name in ("cddfuse", "tang", "liu")}
+    for row in rows:
+        golden[row["evaluator"]][row["metric"]] = float(row["value"])
+    cddfuse, tang, liu = golden.values()
+    cddfuse["SSIM"] = cddfuse.pop("SSIM_float64")
+    del tang["Nabf_as_called"]
+    close = functools.partial(pytest.approx, rel=1e-6, abs=1e-6, nan_ok=True)
+    assert metrics.score(*triple, "cddfuse") == close(cddfuse)
+    assert metrics.score(*triple, "tang") == close(tang | metrics.score(*triple, "EN,SD,SF,CC,SCD"))
+    assert metrics.score(*triple, "Nabf,FMI") == close(
+        {"Nabf": tang["Nabf"], "FMI": tang["FMI_pixel"]}
+    )
+    assert metrics.score(*triple, "more_focus") == close(liu)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_agrees_with_the_reference_code(case):
+    triple, rows = reference(case, "golden.csv", "golden_variants.csv")
+    golden = {row["metric"]: float(row["value"]) for row in rows}
+    ours = metrics.score(*triple, "ir,focus")
     grey = metrics.score(*map(metrics.grey, triple), "focus,Qabf")
     ours |= {f"{name}_grey": value for name, value in grey.items()}
     # The reference's Qabf is per channel in colour; ours is on grey.
     golden["Qabf"] = golden.pop("Q_G_revised_grey", golden.pop("Q_G_revised", None))
-    assert golden.keys() >= set(metrics.resolve("all"))
+    assert golden.keys() >= set(metrics.resolve("ir,focus"))
     assert {name: ours[name] for name in golden} == pytest.approx(golden, abs=1e-6, nan_ok=True)
 
 
@@ -59,7 +82,7 @@ def test_drawn_images_keep_their_scores():
     """For a clone without the reference triples. The values are from code that matches them."""
     a, b, fused = drawn_triple()
     golden = json.loads((ROOT / "tests/data/drawn_scores.json").read_text())
-    assert metrics.score(a, b, fused, metrics.METRICS, b) == pytest.approx(golden, abs=1e-6)
+    assert metrics.score(a, b, fused, metrics.EVERY, b) == pytest.approx(golden, abs=1e-6)
 
 
 def test_psnr_and_ssim_match_their_definitions():
@@ -91,7 +114,7 @@ def test_the_type_of_the_arrays_does_not_matter(seed):
 @given(st.integers(0, 10**6))
 def test_symmetric_metrics_ignore_the_order_of_the_sources_and_a_transpose(seed):
     a, b, fused = noise(seed)
-    names = "EN,MI,MSSIM,SF,SD,CC,SCD,CC_u8,SCD_u8,Q_MI,Q_NCIE,Q_CB"
+    names = "EN,MI,MSSIM,SF,SD,CC,SCD,CC_u8,SCD_u8,Q_MI,Q_NCIE,Q_CB,AG,Q_Y,Q_W,Q_E,Q_CV"
     assert metrics.score(b.T, a.T, fused.T, names) == pytest.approx(
         metrics.score(a, b, fused, names), nan_ok=True
     )
@@ -101,6 +124,7 @@ def test_symmetric_metrics_ignore_the_order_of_the_sources_and_a_transpose(seed)
 def test_a_perfect_copy_reaches_each_ceiling(seed):
     (x,) = noise(seed, count=1)
     ceilings = {"MSSIM": 1, "VIF": 1, "CC": 1, "Q_MI": 2, "Q_G": 0.98666, "Q_CB": 1}
+    ceilings |= {"Nabf": 0, "FMI": 1, "Q_Y": 1, "Q_W": 1, "Q_E": 1, "Q_CV": 0, "tang.VIF": 2}
     assert metrics.score(x, x, x, ceilings) == pytest.approx(ceilings, abs=1e-5)
 
 
@@ -145,11 +169,37 @@ def test_bad_requests_are_refused(fused, names, message):
 @given(st.integers(0, 10**6), st.integers(500, 9000))
 def test_strips_and_tiles_score_as_a_whole_image_does(seed, strip):
     triple = np.random.default_rng(seed).integers(256, size=(3, 150, 61), dtype=np.uint8)
-    names = "MSSIM,VIF,Q_G,Qabf,SSIM,Q_P"
+    names = "MSSIM,VIF,Q_G,Qabf,SSIM,AG,Nabf,Q_Y,Q_E,cddfuse,tang.SSIM"
     whole = metrics.score(*triple, names, triple[0])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(planes, "MAX_WHOLE", 0)
         patch.setattr(planes, "STRIP", strip)
-        patch.setattr(phase, "_PIXELWISE", phase._PIXELWISE._replace(side=40))
-        patch.setattr(phase, "_WINDOWED", phase._WINDOWED._replace(side=40))
         assert metrics.score(*triple, names, triple[0]) == pytest.approx(whole, 1e-9, nan_ok=True)
+
+
+@pytest.mark.parametrize("sides", [(72, 90), (71, 89)])
+def test_a_large_images_precision_and_tiles_leave_phase_congruency_alone(monkeypatch, sides):
+    triple = [x[: sides[0], : sides[1], 0] for x in drawn_triple()]
+    whole = metrics.score(*triple, "Q_P")
+    monkeypatch.setattr(phase, "MAX_DOUBLE", 0)
+    monkeypatch.setattr(phase, "_filter_bank", phase._filter_bank.__wrapped__)
+    monkeypatch.setattr(phase, "_STRIP", 700)
+    monkeypatch.setattr(phase, "_PIXELWISE", phase._PIXELWISE._replace(side=40))
+    monkeypatch.setattr(phase, "_WINDOWED", phase._WINDOWED._replace(side=40))
+    with np.errstate(divide="ignore"):
+        assert phase._filter_bank(*sides)[0].dtype == np.float32
+    assert metrics.score(*triple, "Q_P") == pytest.approx(whole, abs=1e-6)
+
+
+def test_an_evaluators_names_are_given_in_full_only_beside_others():
+    triple = noise(0)
+    alone = metrics.score(*triple, "cddfuse.MI,cddfuse.AG")
+    mixed = metrics.score(*triple, "MI,cddfuse.MI")
+    assert list(alone) == ["MI", "AG"] and alone["MI"] == mixed["cddfuse.MI"]
+    assert mixed["cddfuse.MI"] == pytest.approx(mixed["MI"] * math.log(2))
+
+
+@pytest.mark.parametrize("sides", [(1, 1), (2, 9), (3, 3), (7, 8), (41, 43)])
+def test_every_metric_takes_any_size_and_flat_images(sides):
+    for triple in (noise(0, sides), [np.full(sides, 7, np.uint8)] * 3):
+        assert metrics.score(*triple, metrics.EVERY, triple[0]).keys() == metrics.EVERY.keys()

@@ -72,7 +72,7 @@ def test_a_transparent_rim_is_not_scored(stack_folder, cards):
 
 def test_the_metrics_are_listed_with_their_sources():
     rows = json.loads(run("common.score", "--list", "--format=json").stdout)
-    assert [row["metric"] for row in rows] == list(metrics.METRICS)
+    assert [row["metric"] for row in rows] == list(metrics.EVERY)
     assert rows[5] == {
         "metric": "VIF",
         "group": "ir",
