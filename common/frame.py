@@ -1,7 +1,7 @@
 """A picture together with what its file said about it."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,6 @@ class Frame:
     stated_white: float | None = None
     profile: Profile = Profile()  # noqa: RUF009
     time: float | None = None  # Seconds from the first frame of its clip.
-    riders: tuple[np.ndarray, ...] = ()  # Further channels, which go wherever `pixels` go.
 
     @classmethod
     def of(
@@ -63,6 +62,12 @@ class Frame:
         if self.valid is None:
             return spread.reshape(-1, spread.shape[2])
         return spread[pixels.sample(self.valid)]
+
+    def cut(self, area: tuple[slice, slice]) -> "Frame":
+        """Just those rows and columns."""
+        valid = None if self.valid is None else np.ascontiguousarray(self.valid[area])
+        part = np.ascontiguousarray(self.pixels[area])
+        return replace(self, pixels=part, valid=valid, stated_white=self.white)
 
     def at_depth(self, dtype: type) -> np.ndarray:
         """The same picture on the full scale of another type."""

@@ -21,8 +21,12 @@ from common.io import formats
 from common.io.frames import FrameSource
 from common.result import Job
 from msgan import fusion, jobs, sources
+from msgan.alignment import plan
+from msgan.stacking import Handling
 
 log = logging.getLogger(__name__)
+
+_DECISIVE = ("align", "reference", "motion", "match_exposure", "crop")  # Flags that change results.
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,18 @@ class Options(batch.Options):
         "Also write where each pixel came from, black for the first frame; for a batch, a folder.",
     )
     save_aligned: str = option("", "Also write the aligned frames into this folder, as TIFF.")
+    motion: str = option(
+        "auto", "How frames may be moved. auto is shift, scale and roll.", list(plan.MOTIONS)
+    )
+    match_exposure: bool = option(True, "Leave each frame at its own brightness and colour.")
+    crop: bool = option(False, "Cut the result to the area that every frame covers.")
 
 
 def _job(flags: Options, inputs: list[Path], outputs: jobs.Outputs) -> Job:
     frames = FrameSource.open(*inputs)
-    how = flags.model, flags.align, flags.reference, bool(flags.report)
+    reference = jobs.frame_number(frames, flags.reference)
+    handling = Handling(flags.align, reference, flags.motion, flags.match_exposure, flags.crop)
+    how = flags.model, handling, bool(flags.report)
     run = functools.partial(jobs.fuse_files, frames, outputs, *how)
     return Job(frames.paths, outputs.files(frames), run)
 
@@ -68,18 +79,10 @@ def _plans(flags: Options, inputs: list[Path]) -> batch.Plans:
 def fuse(flags: Options, arguments: list[str]) -> None:
     if not arguments or not flags.output:
         raise FusionError("give --output and the frames; --help has examples")
-    model = fusion.load(flags.model)
-    if flags.depth_map and not model.has_depth:
-        raise FusionError(
-            "--depth_map: the paper model paints new pixels, and has no depth to give"
-        )
+    model = fusion.load(flags.model, "--depth_map" if flags.depth_map else "")
     inputs = [Path(argument) for argument in arguments]
     if plans := _plans(flags, inputs):
-        settings = {
-            "model": model.exported.checksum,
-            "align": flags.align,
-            "reference": flags.reference,
-        }
+        settings = {"model": model.exported.checksum} | {x: getattr(flags, x) for x in _DECISIVE}
         batch.run_many(plans, flags, settings, threads=1)
     else:
         extras = (Path(x) if x else None for x in (flags.depth_map, flags.save_aligned))

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +13,22 @@ from common.io.frames import LazyFrame
 from common.models import runtime
 from msgan.paper.inference import Paper
 from msgan.plus.inference import Plus
-from msgan.stacking import Model, Stack
+from msgan.spool import Spool
+from msgan.stacking import Handling, Model, Stack, Stacked
 
 _HELD = list, tuple, np.ndarray  # These have all their frames in memory already.
 _MODELS: dict[str, Callable[[runtime.ExportedModel], Model]] = {"paper": Paper, "plus": Plus}
 
 
-def load(name: str | Path) -> Model:
-    """`name` is "plus", "paper" or a run folder."""
+def load(name: str | Path, needs_depth: str = "") -> Model:
+    """`name` is "plus", "paper" or a run folder. `needs_depth` names the option that does."""
     exported = runtime.load("msgan", name)
-    return _MODELS[exported.flags["model"]](exported)
+    model = _MODELS[exported.flags["model"]](exported)
+    if needs_depth and not model.has_depth:
+        raise FusionError(
+            f"{needs_depth}: the paper model paints new pixels, and has no depth to give"
+        )
+    return model
 
 
 def _lazy_frames(frames: Iterable[np.ndarray]) -> Iterator[LazyFrame]:
@@ -29,10 +36,18 @@ def _lazy_frames(frames: Iterable[np.ndarray]) -> Iterator[LazyFrame]:
         frames.ndim < 3 or frames.shape[2:] in [(1,), (3,), (4,)]
     ):
         raise FusionError(f"frames: shape {frames.shape} is one image, not a stack")
-    # A generator may fill the same buffer again, as a camera's does, before we have used it.
-    own = np.asarray if isinstance(frames, _HELD) else np.array
+    spool = Spool()
     for index, image in enumerate(frames):
-        yield LazyFrame(functools.partial(Frame.of, own(image), f"frame {index}"))
+        read = functools.partial(Frame.of, image, f"frame {index}")
+        # A generator gives each frame once, and may fill the same buffer again, as a camera's does.
+        yield LazyFrame(read if isinstance(frames, _HELD) else spool.put_frame(read()))
+
+
+def _fuse(frames: Iterable[np.ndarray], model: Model, how: Handling, with_depth: bool) -> Stacked:
+    stack = Stack(list(_lazy_frames(frames)), how)
+    stack.align()
+    stack.say_what_is_left_out()
+    return stack.fuse(model, with_depth)
 
 
 def fuse_stack(
@@ -41,18 +56,29 @@ def fuse_stack(
     align: bool = True,
     *,
     reference: int | None = None,
+    motion: str = "auto",
+    match_exposure: bool = True,
+    crop: bool = False,
 ) -> np.ndarray:
     """Fuses frames focused at different depths. Arrays are H x W or RGB, and keep their depth.
 
     `model` is "plus", "paper" or a run folder. The result has the geometry of frame `reference`,
-    by default the middle one. Without `align`, an iterator's frames are used as they come and not
-    kept; with it, they are all held.
+    by default the middle one of those that hold anything. `motion` is "auto", "shift" or "none",
+    and `crop` cuts the result to the area that every frame covers.
     """
-    loaded = load(model)
-    if not align and not isinstance(frames, _HELD):
-        return Stack(_lazy_frames(frames), 0, align).fuse(loaded).image.pixels
-    held = list(_lazy_frames(frames))
-    reference = len(held) // 2 if reference is None else reference
-    if held and not 0 <= reference < len(held):
-        raise FusionError(f"reference: there is no frame {reference} among {len(held)}")
-    return Stack(held, reference, align).fuse(loaded).image.pixels
+    how = Handling(align, reference, motion, match_exposure, crop)
+    return _fuse(frames, load(model), how, with_depth=False).image.pixels
+
+
+def fuse_stack_with_depth(
+    frames: Iterable[np.ndarray],
+    model: str | Path = "plus",
+    align: bool = True,
+    *,
+    z_step: float = 1.0,
+    **options: Any,
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `fuse_stack`, and also where each pixel came from: the frame's number times `z_step`."""
+    image, depth = _fuse(frames, load(model, "depth"), Handling(align, **options), with_depth=True)
+    assert depth is not None
+    return image.pixels, depth * np.float32(z_step)

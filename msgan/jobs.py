@@ -13,7 +13,7 @@ from common.io import formats, images, tags
 from common.io.frames import FrameSource
 from common.result import Result
 from msgan import fusion
-from msgan.stacking import Stack
+from msgan.stacking import Handling, Stack
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ class StackResult(Result):
     depth: np.ndarray | None  # As in `stacking.Stacked`; only if a depth map was asked for.
 
 
-def _position(frames: FrameSource, reference: str) -> int:
-    """Of a frame that is given by name or by number; by default, the middle one."""
+def frame_number(frames: FrameSource, reference: str) -> int | None:
+    """Of a frame that is given by name or by number."""
     if not reference:
-        return len(frames) // 2
+        return None
     for index, path in enumerate(frames.owners):
         if reference == path.name or Path(reference).resolve() == path.resolve():
             return index
@@ -55,35 +55,35 @@ def fuse_files(
     frames: FrameSource,
     outputs: Outputs,
     model: str | Path = "plus",
-    align: bool = True,
-    reference: str = "",
+    handling: Handling = Handling(),  # noqa: B008
     keep_sources: bool = False,
 ) -> StackResult:
     """With `keep_sources`, the result holds the first, middle and last frames, aligned."""
     frames.check_one_axis()
-    if len(frames) < 2:
-        raise FusionError(f"{frames.paths[0]}: a stack needs two frames or more, and this is one")
-    loaded, position = fusion.load(model), _position(frames, reference)
-    stack = Stack(frames, position, align)
+    loaded, stack = fusion.load(model), Stack(frames, handling)
+    stack.align()
     image, depth = stack.fuse(loaded, with_depth=bool(outputs.depth))
     formats.output_format(outputs.image, pixels.size(image.pixels))  # Before anything is written.
-    own_tags, saved = tags.read(frames.owners[position]), outputs.aligned_files(frames)
+    stack.say_what_is_left_out()
+    own_tags = tags.read(frames.owners[stack.numbers[stack.reference]])
+    saved = outputs.aligned_files(frames)
     if outputs.depth and depth is not None:
-        levels = pixels.rescale(depth, 65535, np.uint16)
+        levels = pixels.rescale(depth, 65535 / (len(frames) - 1), np.uint16)
         images.write(outputs.depth, Frame(levels, stated_white=65535))
-    shown, sources = {0, len(frames) // 2, len(frames) - 1} if keep_sources else set(), []
-    for index, frame in enumerate(stack.aligned() if saved or shown else []):
-        path = frames.owners[index]
+    shown, sources = {0, len(stack) // 2, len(stack) - 1} if keep_sources else set(), []
+    for index, whole in enumerate(stack.aligned() if saved or shown else []):
+        number, frame = stack.numbers[index], whole.cut(stack.area)
+        path = frames.owners[number]
         if saved:  # Its pixels now lie where the reference's do.
             moved = dataclasses.replace(tags.read(path), georeference=own_tags.georeference)
-            images.write(saved[index], frame, moved, images.ALIGNED)
+            images.write(saved[number], frame, moved, images.ALIGNED)
         if index in shown:
             white = (
                 image.white
                 * pixels.dtype_max(frame.pixels.dtype)
                 / pixels.dtype_max(image.pixels.dtype)
             )
-            sources.append(Frame(frame.pixels, f"{path.name} (frame {index})", stated_white=white))
+            sources.append(Frame(frame.pixels, f"{path.name} (frame {number})", stated_white=white))
     images.write(outputs.image, image, own_tags)
-    title = f"{outputs.image.name}, from {len(frames)} frames"
+    title = f"{outputs.image.name}, from {len(stack)} frames"
     return StackResult(title, image, loaded.exported.label, "focus", sources, depth=depth)

@@ -1,7 +1,4 @@
-"""Aligns a frame with its neighbour, for focus breathing, shake and roll.
-
-Only neighbours are compared, since they are blurred alike.
-"""
+"""Links two frames: the warp between them for breathing, shake and roll, and how sure it is."""
 
 import itertools
 from typing import NamedTuple
@@ -10,35 +7,35 @@ import cv2
 import numpy as np
 
 from common import pixels
-from common.geometry import about_centre, at_zoom, covered, warp
-from msgan.alignment.exposure import gain_between
-from msgan.alignment.pyramids import MIN_SIDE, Pyramid, where_both_are_valid
+from common.geometry import about_centre, at_zoom, corner_movement, covered, warp
+from msgan.alignment.patches import Fit, Patches
+from msgan.alignment.pyramids import Pyramid, where_both_are_valid
 
-POINTS = 12_000  # How many of the steepest pixels a warp is fitted to.
-MIN_IMPROVEMENT = 0.1  # The share of the error that a warp must remove to count as a help.
-MIN_LIKENESS = 0.55  # Neighbours that correlate less, once aligned, show different scenes.
+POINTS = 1500  # The rough warp is fitted to at least so many pixels, and under four times that.
+MIN_LIKENESS = 0.55  # Frames that correlate less, once aligned, show different scenes.
+# The shares of the misfit that a warp must remove to count as a help, and to need no second look.
+MIN_IMPROVEMENT, BEYOND_DOUBT = 0.1, 0.7
 SPOT, MAX_BREATHING_OF_A_SPOT = 0.15, 0.05  # A radius as a share of the short side; a scale.
-_FLAT = 0.004  # Contrast, as a share of the mean, below which a frame shows nothing.
+_FLAT = 0.004  # Contrast, as a share of the mean, below which a frame shows no shapes.
 
 
-class PairAlignment(NamedTuple):
-    matrix: np.ndarray  # 3 x 3, from a frame's pixels to the next one's.
-    gain: np.ndarray  # What brings the next frame to this one's exposure.
-    helps: bool
+class Link(NamedTuple):
+    """All in the pixels of the pyramids' finest level."""
+
+    matrix: np.ndarray  # 3 x 3, from one frame's pixels to the other's.
+    information: np.ndarray  # As in `Fit`.
+    improvement: float  # The share of the misfit that it removes, against no warp.
 
 
 def _refine(fixed: np.ndarray, moving: np.ndarray, matrix: np.ndarray, rounds: int) -> np.ndarray:
-    """Gauss-Newton on shift, scale, roll, gain and offset, at the steepest points.
+    """Gauss-Newton on shift, scale, roll, gain and offset, over the whole of a small image.
 
-    Points whose look changes with the focus fit badly, and are weighted down.
+    It reaches further than `Patches` does. Points that fit badly are weighted down.
     """
     height, width = fixed.shape
     across, down = (cv2.Sobel(fixed, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))
-    step = max(int((fixed.size / POINTS / 4) ** 0.5), 1)
-    grid = np.s_[2:-2:step, 2:-2:step]
-    steepness = across[grid] ** 2 + down[grid] ** 2
-    chosen = np.argpartition(-steepness.ravel(), min(POINTS, steepness.size - 1))[:POINTS]
-    rows, columns = (2 + step * at for at in np.unravel_index(np.sort(chosen), steepness.shape))
+    step = max(int((fixed.size / POINTS) ** 0.5), 1)
+    rows, columns = np.mgrid[2 : height - 2 : step, 2 : width - 2 : step].reshape(2, -1)
     gx, gy, values = across[rows, columns], down[rows, columns], fixed[rows, columns]
     middle = np.array([width - 1, height - 1]) / 2
     x, y = columns - middle[0], rows - middle[1]
@@ -59,13 +56,17 @@ def _refine(fixed: np.ndarray, moving: np.ndarray, matrix: np.ndarray, rounds: i
         tone[0] = np.clip(tone[0], 0.2, 5)
         moved = about_centre(change[2], change[3], change[:2], middle)
         matrix = matrix @ np.linalg.inv(moved)
-        if np.hypot(*change[:2]) + np.hypot(*change[2:4]) * middle.max() < 0.01:
+        if np.hypot(*change[:2]) + np.hypot(*change[2:4]) * middle.max() < 0.02:
             break
     return matrix
 
 
 def _detail(level: np.ndarray) -> np.ndarray:
     return level - cv2.GaussianBlur(level, (0, 0), 5)
+
+
+def _are_flat(*levels: np.ndarray) -> bool:
+    return all(_detail(level).std() < _FLAT for level in levels)
 
 
 def _likeness(fixed: np.ndarray, moving: np.ndarray, matrix: np.ndarray) -> float:
@@ -80,15 +81,10 @@ def _likeness(fixed: np.ndarray, moving: np.ndarray, matrix: np.ndarray) -> floa
     return float(a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-12))
 
 
-def _error(fixed: np.ndarray, moving: np.ndarray, matrix: np.ndarray) -> float:
-    moved = warp(moving, matrix, pixels.size(fixed), cv2.INTER_LINEAR)
-    return cv2.norm(fixed[4:-4, 4:-4], moved[4:-4, 4:-4], cv2.NORM_L1)
-
-
-def _rough(fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
+def _rough(fixed: np.ndarray, moving: np.ndarray, is_wide: bool) -> np.ndarray:
     """The warp on the smallest level, from further afield if no warp is a poor start."""
     height, width = fixed.shape
-    best = -1.0, np.eye(3)
+    best, is_flat = (-1.0, np.eye(3)), _are_flat(fixed, moving)
     for scale, x, y in itertools.product((1, 0.87, 1.15), (0, -0.1, 0.1), (0, -0.1, 0.1)):
         start = np.diag([scale, scale, 1.0])
         start[:2, 2] = width * (x + (1 - scale) / 2), height * (y + (1 - scale) / 2)
@@ -96,44 +92,81 @@ def _rough(fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
         likeness = _likeness(fixed, moving, matrix)
         if likeness > best[0] + 0.03 and 0.5 < np.linalg.det(matrix) < 2:
             best = likeness, matrix
-        if best[0] > 0.85:
+        if best[0] > 0.85 or not is_wide or is_flat:
             break
     return best[1]
 
 
-def _drop_false_scale(matrix: np.ndarray, fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
-    """A lone spot grows as it blurs, which passes for breathing, so only its shift is kept."""
-    if abs(np.linalg.det(matrix) ** 0.5 - 1) < MAX_BREATHING_OF_A_SPOT:
-        return matrix
-    centres = []
-    for image in (fixed, moving):
-        edges = np.square(cv2.Laplacian(image, -1, ksize=5))
-        moments = cv2.moments(edges * (edges > edges.max() / 50))
-        mass = moments["m00"] or 1
-        if (moments["mu20"] + moments["mu02"]) / mass > (SPOT * min(image.shape)) ** 2:
-            return matrix
-        centres.append(np.array([moments["m10"], moments["m01"]]) / mass)
-    shift = np.eye(3)
-    shift[:2, 2] = centres[1] - centres[0]
-    return shift
+def _improvement(patches: Patches, before: np.ndarray, after: np.ndarray) -> float:
+    """Over the patches that both warps keep in view, weighted by their contrast."""
+    weights = np.sqrt(patches.contrast) * np.isfinite(before + after)
+    change = np.log(np.nan_to_num(after / before, nan=1.0).clip(1e-3, 1e3))
+    return float(1 - np.exp(weights @ change / max(weights.sum(), 1e-12)))
 
 
-def align_pair(fixed: Pyramid, moving: Pyramid) -> PairAlignment | None:
-    """How a frame relates to the next; None if they are unlike."""
-    fixed, moving = where_both_are_valid(fixed, moving)
-    smallest = fixed.levels[-1], moving.levels[-1]
-    if min(fixed.size) < 2 * MIN_SIDE or all(_detail(x).std() < _FLAT for x in smallest):
-        return PairAlignment(np.eye(3), np.ones(3), helps=False)
-    matrix = _rough(*smallest)
-    for a, b in zip(fixed.levels[-2::-1], moving.levels[-2::-1], strict=True):
-        matrix = _refine(a, b, at_zoom(matrix, 2), 8)
+def _agreement(patches: Patches, misfit: np.ndarray, most: float) -> bool:
+    """Whether most of the contrast lies in patches that fit so well."""
+    return bool(np.average(misfit < most, weights=patches.contrast) > 0.7)
+
+
+def _same_scene(fixed: Pyramid, moving: Pyramid, fit: Fit, patches: Patches) -> bool:
+    if _agreement(patches, fit.misfit, 0.01):
+        return True
     level = max(len(fixed.levels) - 2, 0)
-    likeness = _likeness(fixed.levels[level], moving.levels[level], at_zoom(matrix, 0.5**level))
-    if likeness < MIN_LIKENESS:
-        return None
-    matrix = _drop_false_scale(matrix, fixed.levels[0], moving.levels[0])
-    before, after = (_error(fixed.levels[0], moving.levels[0], m) for m in (np.eye(3), matrix))
-    matrix = at_zoom(matrix, fixed.zoom)
-    return PairAlignment(
-        matrix, gain_between(fixed, moving, matrix), after < (1 - MIN_IMPROVEMENT) * before
+    a, b = fixed.levels[level], moving.levels[level]
+    if _likeness(a, b, at_zoom(fit.matrix, 0.5**level)) >= MIN_LIKENESS:
+        return True
+    a, b = fixed.levels[-1], moving.levels[-1]
+    if _are_flat(a, b):
+        return True
+    # One may be far more blurred than the other.
+    return any(
+        _likeness(cv2.GaussianBlur(sharp, (0, 0), sigma), soft, np.eye(3)) > 0.9
+        for sharp, soft in ((a, b), (b, a))
+        for sigma in (0.5, 1, 2, 4)
     )
+
+
+def _searched(fixed: Pyramid, moving: Pyramid, is_wide: bool) -> np.ndarray:
+    """A first warp, from the two smallest levels."""
+    level = len(fixed.levels) - 1
+    matrix = _rough(fixed.levels[level], moving.levels[level], is_wide)
+    if level:
+        level -= 1
+        matrix = _refine(fixed.levels[level], moving.levels[level], at_zoom(matrix, 2), 8)
+    return at_zoom(matrix, 2**level)
+
+
+def link(
+    fixed: Pyramid, moving: Pyramid, start: np.ndarray | None = None, is_wide: bool = True
+) -> Link | None:
+    """None if the frames are unlike. A `start` that is right to a few pixels saves a search."""
+    fixed, moving = where_both_are_valid(fixed, moving)
+    top, still = len(fixed.levels) - 3, np.eye(3)
+    if start is None:
+        start = _searched(fixed, moving, is_wide)
+    else:
+        top = min(top, 1)
+    for level in range(top, 0, -1):
+        fit = fixed.patches(level).fit(moving.levels[level], at_zoom(start, 0.5**level), 4, 0.5)
+        start = at_zoom(fit.matrix, 2**level)
+    patches, image = fixed.patches(0), moving.levels[0]
+    fit, unwarped = patches.fit(image, start, 6, 0.1), patches.misfit(image, still)
+    gained = _improvement(patches, unwarped, fit.misfit)
+    # A lone spot grows as it blurs, which passes for breathing, so only its shift is kept.
+    is_swollen = abs(np.linalg.det(fit.matrix) ** 0.5 - 1) > MAX_BREATHING_OF_A_SPOT
+    terms = 4
+    if patches.extent < SPOT * min(image.shape) and (is_swollen or gained < BEYOND_DOUBT):
+        shift, terms = fit.matrix[:2] @ [*patches.middle, 1] - patches.middle, 2
+        fit = patches.fit(image, about_centre(0, 0, shift, patches.middle), 6, 0.1, terms)
+    # The small levels are misled by a pattern that repeats, or by the focus moving along a line.
+    size, move = pixels.size(image), corner_movement(fit.matrix, pixels.size(image))
+    is_needless = move > 5 and _agreement(patches, unwarped, 0.05)
+    if is_needless or (gained < BEYOND_DOUBT and move > 1):
+        near = patches.fit(image, still, 4, 0.1, terms)
+        gained = min(gained, _improvement(patches, near.misfit, fit.misfit))
+        if gained < MIN_IMPROVEMENT or (is_needless and corner_movement(near.matrix, size) < 1):
+            fit = near
+    if not _same_scene(fixed, moving, fit, patches):
+        return None
+    return Link(fit.matrix, fit.information, _improvement(patches, unwarped, fit.misfit))

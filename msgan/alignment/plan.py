@@ -1,24 +1,27 @@
-"""Chains the alignments of neighbours, so that each frame has one warp and is resampled once."""
+"""Gives each frame one warp and one gain, so that it is resampled once, and only if need be."""
 
 import dataclasses
-import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from common import parallel, pixels
-from common.errors import FusionError
+from common import pixels
 from common.frame import Frame
-from common.geometry import corner_movement, covered, warp
-from msgan.alignment.exposure import apply_gain, gains_to_median
-from msgan.alignment.pairwise import PairAlignment, align_pair
-from msgan.alignment.pyramids import WORKING_SIDE, Pyramid
+from common.geometry import Size, at_zoom, corner_movement, covered, warp
+from msgan.alignment import joint, linking
+from msgan.alignment.exposure import apply_gain
+from msgan.survey import Sketch, working_size
 
-# A change of focus alone can pass for a small move. A stack is already aligned if no corner
-# moves STILL pixels, or if none moves SLIGHT pixels and no warp clearly helps.
-STILL, SLIGHT = 0.5, 2.0
+MOTIONS = {  # The kinds of motion that each choice allows.
+    "auto": [joint.ROLL, joint.GROWTH, joint.SHIFT],
+    "shift": [joint.SHIFT],
+    "none": [],
+}
+STILL = 0.5  # Pixels. A stack in which no corner moves further is not resampled.
+# A structure that slants through optical sections passes for motion, but much else changes too.
+CLEAR_IMPROVEMENT = 0.5
 
 
 class Placement(NamedTuple):
@@ -26,50 +29,45 @@ class Placement(NamedTuple):
     gain: np.ndarray | None = None  # For each channel.
 
 
-def _mismatch_error(names: Sequence[str], broken: Sequence[bool]) -> FusionError:
-    """Names the frame to blame for the first broken link."""
-    first = broken.index(True)
-    alone_at_start = first == 0 and len(broken) > 1 and not broken[1]
-    odd, other = (0, 1) if alone_at_start else (first + 1, first)
-    return FusionError(f"{names[odd]}: does not show the same scene as {names[other]}")
-
-
-def _matrices(
-    links: Sequence[PairAlignment], reference: int, size: tuple[int, int]
+def warps(
+    sketches: Sequence[Sketch], reference: int, motion: str, is_sections: bool, one_scene: bool
 ) -> list[np.ndarray | None]:
-    chain = list(
-        itertools.accumulate((x.matrix for x in links), lambda a, b: b @ a, initial=np.eye(3))
-    )
-    matrices = [matrix @ np.linalg.inv(chain[reference]) for matrix in chain]
+    """Each frame's `Placement.matrix`. Unless `one_scene` vouches for it, a stranger is refused."""
+    size, count = sketches[0].size, len(sketches)
+    small, zoom = working_size(size)
+    still: list[np.ndarray | None] = [None] * count
+    is_doubtful = is_sections and motion == "auto"
+    if min(small) < 48 or count < 2 or (one_scene and (is_doubtful or motion == "none")):
+        return still
+    links = linking.find_links(sketches, is_wide=not is_sections)
+    if not one_scene:
+        linking.check_one_scene(sketches, links)
+    if not links:
+        return still
+    graph = joint.Graph(links, count, small)
+    if is_doubtful:
+        next_door = [links.get((index, index + 1)) for index in range(count - 1)]
+        if np.median([x.improvement if x else 0 for x in next_door]) < CLEAR_IMPROVEMENT:
+            return still
+    if not (usual := graph.usual_steps(MOTIONS[motion])).any():
+        return still
+    matrices = [at_zoom(matrix, zoom) for matrix in graph.solve(reference, usual)]
     moves = [corner_movement(matrix, size) for matrix in matrices]
-    slight = SLIGHT * max(max(size) / WORKING_SIDE, 1)
-    if max(moves) < (STILL if any(x.helps for x in links) else slight):
-        return [None] * len(matrices)
+    if max(moves) < STILL:
+        return still
     return [m[:2] if move > 0.1 else None for m, move in zip(matrices, moves, strict=True)]
 
 
-def plan(pyramids: Iterable[Pyramid], reference: int) -> list[Placement]:
-    """Each frame's placement on the reference frame, at the stack's usual exposure."""
-    names: list[str] = []
-    size = 0, 0
-
-    def neighbours() -> Iterable[tuple[Pyramid, Pyramid]]:
-        nonlocal size
-        for first, second in itertools.pairwise(pyramids):
-            names[-1:], size = [first.name, second.name], first.size
-            yield first, second
-
-    found = list(parallel.ordered_map(lambda pair: align_pair(*pair), neighbours()))
-    links = [x for x in found if x is not None]
-    if len(links) < len(found):
-        raise _mismatch_error(names, [x is None for x in found])
-    return list(
-        map(
-            Placement,
-            _matrices(links, reference, size),
-            gains_to_median([x.gain for x in links], reference),
-        )
-    )
+def shared_area(placements: Sequence[Placement], size: Size) -> tuple[slice, slice]:
+    """Rows and columns of the reference that every frame reaches. It may be empty."""
+    corners = np.array([[0, 1, 0, 1], [0, 0, 1, 1]]) * (np.array(size)[:, None] - 1)
+    first, last = np.zeros(2), np.array(size) - 1.0
+    for matrix in (x.matrix for x in placements if x.matrix is not None):
+        x, y = np.linalg.solve(matrix[:, :2], corners - matrix[:, 2:])
+        first = np.maximum(first, [x[[0, 2]].max(), y[[0, 1]].max()])
+        last = np.minimum(last, [x[[1, 3]].min(), y[[2, 3]].min()])
+    (left, top), (right, bottom) = np.ceil(first - 0.1), np.floor(last + 1.1).clip(0)
+    return np.s_[int(top) : int(bottom), int(left) : int(right)]
 
 
 def placed(frame: Frame, placement: Placement, behind: Frame | None) -> Frame:

@@ -9,12 +9,9 @@ from hypothesis import strategies as st
 import msgan
 from common import pixels
 from common.errors import FusionError
-from common.frame import Frame
 from experiments import drawings
-from msgan import blending, defocus
-from msgan.alignment.plan import Placement
+from msgan import defocus
 from msgan.paper import inference as paper
-from msgan.plus import inference as plus
 from tests.support import gap, outcomes, psnr
 
 MODELS = pytest.mark.parametrize("model", ["plus", "paper"])
@@ -34,21 +31,6 @@ def test_the_result_is_like_the_frames(model, shape, dtype):
     fused = msgan.fuse_stack([frame, frame], model)
     assert (fused.shape, fused.dtype) == (shape, dtype)
     assert psnr(fused, frame) > 30
-
-
-@given(st.integers(0, 10**6), st.integers(2, 6))
-def test_streaming_equals_the_softmax(seed, count):
-    rng = np.random.default_rng(seed)
-    frames = rng.integers(0, 65536, (count, 20, 30, 3), np.uint16)
-    scores = rng.normal(rng.normal(0, 100), 5, (count, 10, 15)).astype(np.float32)
-    blend = blending.Softmax(frames[0], with_depth=True)
-    for frame, score in zip(frames, scores, strict=True):
-        blend.add(Frame(frame), score, Placement())
-    full = np.array([cv2.resize(score, (30, 20)) for score in scores], float)
-    weights = np.exp(full - full.max(0))
-    weights /= weights.sum(0)
-    assert gap(blend.result().pixels, (weights[..., None] * frames).sum(0)) <= 3
-    assert gap(blend.depth, np.tensordot(np.arange(count), weights, 1)) < 1e-3
 
 
 def test_the_order_does_not_matter_and_pixels_stay_within_the_frames(cards):
@@ -211,12 +193,9 @@ def test_one_frame_is_not_a_stack(cards):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("model", "module", "name"), [("plus", plus, "SCORE_TILING"), ("paper", paper, "TILING")]
-)
-def test_tiles_agree_with_the_whole(monkeypatch, model, module, name):
+def test_the_paper_models_tiles_agree_with_the_whole(monkeypatch):
     frames = drawings.stack((1101, 451), 2)[0]
-    whole = msgan.fuse_stack(frames, model, align=False)
-    monkeypatch.setattr(module, name, getattr(module, name)._replace(side=224))
-    assert not getattr(module, name).fits(frames[0])
-    assert gap(msgan.fuse_stack(frames, model, align=False), whole) <= 1
+    whole = msgan.fuse_stack(frames, "paper", align=False)
+    monkeypatch.setattr(paper, "TILING", paper.TILING._replace(side=224))
+    assert not paper.TILING.fits(frames[0])
+    assert gap(msgan.fuse_stack(frames, "paper", align=False), whole) <= 1
