@@ -39,12 +39,18 @@ def _grown(box: Box, by: int) -> Box:
     return rows, columns
 
 
+def _holds(outer: Box, inner: Box) -> bool:
+    return all(a.start <= b.start and b.stop <= a.stop for a, b in zip(outer, inner, strict=True))
+
+
+def _middle(box: Box, shape: tuple[int, ...]) -> np.ndarray:
+    """As shares of the height and width."""
+    return np.array([(at.start + at.stop) / 2 for at in box]) / shape
+
+
 def _in_margin(box: Box, shape: tuple[int, ...]) -> bool:
-    return any(
-        not _MARGIN < (at.start + at.stop) / 2 / side < 1 - _MARGIN
-        and at.stop - at.start < side / 2
-        for at, side in zip(box, shape, strict=True)
-    )
+    extent = np.array([at.stop - at.start for at in box]) / shape
+    return bool(((np.abs(_middle(box, shape) - 0.5) > 0.5 - _MARGIN) & (extent < 0.5)).any())
 
 
 def _around(box: Box, part: np.ndarray, levels: np.ndarray, reach: int) -> np.ndarray:
@@ -57,37 +63,48 @@ def _around(box: Box, part: np.ndarray, levels: np.ndarray, reach: int) -> np.nd
     return levels[near][outer & ~inner]
 
 
+def _is_bar(levels: np.ndarray, rows: slice, columns: slice) -> bool:
+    """Whether the strip runs steadily through most levels, between two edges."""
+    line = np.median(levels[rows, columns], 1)
+    steps = np.abs(np.diff(line[:: max(len(line) // 16, 1)]))
+    if np.ptp(line) < 150 or np.ptp(line) < 0.7 * steps.sum() or steps.max() > 0.3 * np.ptp(line):
+        return False
+    sides = (
+        levels[rows, max(columns.start - 4, 0) : columns.start],
+        levels[rows, columns.stop :][:, :4],
+    )
+    return all(
+        np.mean(np.abs(side - line[:, None]).max(1) > 20) > 0.7
+        for side in sides
+        if side.shape[1] == 4
+    )
+
+
 def _upright_bars(levels: np.ndarray) -> Iterator[Box]:
-    """Narrow strips that are even from side to side, and run steadily through most levels."""
+    """Looks for narrow strips that are even from side to side, and change from end to end."""
     height, width = levels.shape
     step = max(height // 30, 2)
-    smooth = cv2.blur(levels, (1, 3)).astype(np.float32)
-    rise = np.roll(smooth, step, 0) - np.roll(smooth, -step, 0)
-    is_even = np.abs(smooth - np.roll(smooth, 1, 1)) < 8
-    for sign in (1, -1):
-        ramp = is_even & (sign * rise > 2) & (sign * rise < 130)
-        ramp = _morph(ramp, cv2.MORPH_CLOSE, np.ones((5, 1), np.uint8))
+    smooth = cv2.blur(levels, (1, 3))
+    beyond = cv2.copyMakeBorder(smooth, step, step, 0, 0, cv2.BORDER_REPLICATE)
+    is_even = cv2.absdiff(smooth, np.roll(smooth, 1, 1)) < 12
+    ends = beyond[: -2 * step], beyond[2 * step :]
+    for rise in (cv2.subtract(*ends), cv2.subtract(*ends[::-1])):
+        ramp = _morph(is_even & (rise > 2), cv2.MORPH_CLOSE, np.ones((5, 1), np.uint8))
         ramp = _morph(ramp, cv2.MORPH_OPEN, np.ones((height // 5 | 1, 1), np.uint8))
         for box, part in _parts(ramp, height // 3):
-            full = box[1].start + np.flatnonzero(part.sum(0) > 0.7 * part.sum(0).max())
-            columns = slice(full[0], full[-1] + 1)
-            line = np.median(levels[box[0], full], 1)
-            is_steady = np.ptp(line) > 0.7 * np.abs(np.diff(line[::step])).sum()
-            is_spread = len(np.unique(line // 16)) >= 12
-            if (
-                is_steady
-                and is_spread
-                and len(full) < width / 8
-                and _in_margin((slice(0, height), columns), levels.shape)
-            ):
-                yield slice(max(box[0].start - step, 0), box[0].stop + step), columns
+            full = box[1].start + np.flatnonzero(part.sum(0) > 0.8 * part.sum(0).max())
+            top, bottom, columns = box[0].start, box[0].stop, slice(full[0], full[-1] + 1)
+            is_aside = _in_margin((slice(0, height), columns), levels.shape)
+            inner = slice(top + step, bottom - step)
+            if is_aside and len(full) < width / 8 and _is_bar(levels, inner, columns):
+                yield slice(max(top - step, 0), bottom + step), columns
 
 
 def _bars(levels: np.ndarray) -> np.ndarray:
     found = np.zeros(levels.shape, bool)
     for mask, picture in ((found, levels), (found.T, np.ascontiguousarray(levels.T))):
         for box in _upright_bars(picture):
-            mask[_grown(box, 2)] = True
+            mask[_grown(box, 3)] = True
     return found
 
 
@@ -114,31 +131,72 @@ def over_grey(coloured: np.ndarray, levels: np.ndarray, name: str) -> np.ndarray
     return _morph(coloured, cv2.MORPH_DILATE, _square(5))
 
 
+def _strokes(image: np.ndarray, unit: float) -> np.ndarray:
+    """What is thin, pale, sharp and brighter than its surroundings."""
+    luma = image[..., 0].copy()
+    raised = cv2.morphologyEx(luma, cv2.MORPH_TOPHAT, _square(7 * unit))
+    steps = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, _square(3))
+    is_pale = cv2.inRange(image, (150, 93, 83), (255, 163, 163)) > 0
+    return is_pale & (raised > 30) & (steps > raised - raised // 3)
+
+
+def _lettering(image: np.ndarray, unit: float) -> tuple[list[Box], np.ndarray]:
+    """The boxes of rows of strokes in the margins, and the strokes of a cross-hair in the middle.
+
+    Hot wires and people make strokes too, but tinted by the palette and blurred by the lens.
+    """
+    strokes, boxes = _strokes(image, unit), []
+    cross, gaps = np.zeros_like(strokes), np.ones((int(3 * unit) | 1, int(11 * unit) | 1), np.uint8)
+    for box, part in _parts(_morph(strokes, cv2.MORPH_CLOSE, gaps), 20 * unit**2):
+        (tall, wide), own, luma = part.shape, strokes[box], image[..., 0][_grown(box, 1)]
+        if not own.any():
+            continue
+        is_white = np.median(np.abs(image[box][own][:, 1:] - 128.0).max(1)) <= 21
+        is_crisp = np.percentile(np.abs(np.diff(luma.astype(int))), 90) > 0.54 * np.ptp(luma)
+        in_a_row = (np.diff(own.view(np.int8)) > 0).sum(1).mean()
+        if np.abs(_middle(box, strokes.shape) - 0.5).max() < 0.02:
+            is_square = 15 * unit < min(tall, wide) > 0.8 * max(tall, wide)
+            cross[box] |= own & (is_square and is_white and own.mean() < 0.25)
+        elif (
+            4 * unit <= tall <= 1.5 * wide and part.mean() > 0.4 and _in_margin(box, strokes.shape)
+        ):
+            if (is_white and in_a_row > 2.5) or (is_crisp and in_a_row > 1.4):
+                boxes.append(box)
+    return boxes, _morph(cross, cv2.MORPH_DILATE, _square(3))
+
+
+def _with_plate(row: Box, levels: np.ndarray, reach: int) -> Box:
+    """The box of the plate on which some lettering is, if that ends within reach."""
+    near, plate = _grown(row, reach), np.zeros(levels.shape, bool)
+    ground = int(np.median(levels[_grown(row, 2)]))
+    plate[near] = cv2.inRange(levels[near], ground - 20, ground + 20) > 0
+    plate[row] = True
+    box, part = next(found for found in _parts(plate) if _holds(found[0], row))
+    return box if part.mean() > 0.8 and _holds(_grown(row, reach - 1), box) else row
+
+
 def over_palette(
     image: np.ndarray, levels: np.ndarray, misfit: np.ndarray, usual: float, name: str
 ) -> np.ndarray:
     """Where a YCrCb picture is not heat, given how far each pixel is from its palette."""
-    covered, unit = np.zeros(levels.shape, bool), max(levels.shape) / 320
+    covered, unit = np.zeros(levels.shape, bool), max(max(levels.shape) / 320, 1)
     if min(levels.shape) < 32:
         return covered
-    foreign = misfit > max(24, 4 * usual)
-    is_neutral = cv2.inRange(image, (0, 108, 108), (255, 148, 148)) > 0
-    patches = _morph(foreign, cv2.MORPH_OPEN, _square(max(5, 3 * unit)))
-    _check_logos(patches & ~is_neutral, levels, name, 100 * unit**2)
-    _check_logos(patches, levels, name, levels.size / 100)
-    # Many palettes end in white. Heat gets there through the colours before it; ink does not.
-    white = is_neutral & (image[..., 0] > 215)
-    for box, part in _parts(white & ~foreign, 12):
+    foreign = misfit > np.clip(4 * usual, 24, 36)
+    # A codec leaves foreign colours along sharp edges too, but not in patches of one colour.
+    window = _square(max(5, 3 * unit))
+    is_even = cv2.morphologyEx(image[..., 0], cv2.MORPH_GRADIENT, window) < 40
+    patches = _morph(_morph(foreign, cv2.MORPH_ERODE, window) & is_even, cv2.MORPH_DILATE, window)
+    _check_logos(patches, levels, name, 200 * unit**2)
+    boxes = [box for box, _ in _parts(patches, 40 * unit**2) if _in_margin(box, levels.shape)]
+    # Many palettes end in white. Heat gets there through the colours before it; a logo does not.
+    for box, part in _parts(
+        cv2.inRange(image, (235, 113, 113), (255, 143, 143)) > 0, 100 * unit**2
+    ):
         ring = _around(box, part, levels, 1)
         if ring.size and _in_margin(box, levels.shape) and np.median(ring) < 150:
-            foreign[box] |= part
-    ink = foreign | white & _morph(foreign, cv2.MORPH_DILATE, _square(5 * unit))
-    for box, part in _parts(_morph(ink, cv2.MORPH_CLOSE, _square(7 * unit)), 20 * unit**2):
-        # A codec leaves foreign colours along sharp edges too, but neither white nor in patches.
-        if (part & ink[box] & (white[box] | patches[box])).sum() < 6 * unit:
-            continue
-        if _in_margin(box, levels.shape) and part.mean() > 0.4:
-            covered[box] = True
-        else:
-            covered[box] |= part & ink[box]
-    return _morph(covered, cv2.MORPH_DILATE, _square(3 * unit)) | _bars(levels)
+            boxes.append(box)
+    rows, cross = _lettering(image, unit)
+    for box in (*boxes, *(_with_plate(row, levels, round(20 * unit)) for row in rows)):
+        covered[_grown(box, round(3 * unit))] = True
+    return _morph(covered | _bars(levels), cv2.MORPH_CLOSE, _square(9 * unit)) | cross

@@ -14,7 +14,7 @@ _VIVID = 0.35  # A gap between channels, as a share of white, that no tint or co
 _WEIGHTS = np.array([2, 1, 1], np.float32)  # Of Y, Cr and Cb: codecs keep brightness best.
 _SAMPLES = 40  # Across and down, to tell the palette by.
 # Most colours must lie this near a palette: in levels, and as a share of their distance from grey.
-_NEAR, _NEAR_SHARE = 14, 0.2
+_NEAR, _NEAR_SHARE = 16, 0.25
 
 
 def _gaps(image: np.ndarray, white: float) -> np.ndarray:
@@ -45,18 +45,26 @@ def _nearest(colours: np.ndarray, curve: np.ndarray) -> np.ndarray:
     return np.concatenate([(halves - piece @ stops.T).argmin(1) for piece in pieces])
 
 
-def _misfit(colours: np.ndarray, palette: str) -> np.ndarray:
+def _fit(colours: np.ndarray, palette: str) -> tuple[np.ndarray, float]:
+    """How far each colour is from the palette, and their mean level from 0 to 1."""
     curve = _curve(palette)[1::2]
-    return np.linalg.norm(colours - curve[_nearest(colours, curve)], axis=1)
+    nearest = _nearest(colours, curve)
+    return np.linalg.norm(colours - curve[nearest], axis=1), nearest.mean() / len(curve)
 
 
 def _palette(image: np.ndarray) -> tuple[str, float] | None:
     """The palette that a YCrCb picture is in, and how far from it most of its colours lie."""
     spread = cv2.resize(image, (_SAMPLES, _SAMPLES), interpolation=cv2.INTER_NEAREST_EXACT)
     colours = spread.reshape(-1, 3).astype(np.float32)
-    misfits = {name: _misfit(colours, name) for name in palettes.KNOWN}
-    best = min(misfits, key=lambda name: np.minimum(misfits[name], 30).mean())
-    misfit, from_grey = (float(np.percentile(misfits[x], 70)) for x in (best, "white_hot"))
+    fits = {name: _fit(colours, name) for name in palettes.KNOWN}
+
+    def cost(name: str) -> float:
+        """Palettes share stretches of colour. Most of a scene is the cold end of one."""
+        misfits, mean_level = fits[name]
+        return float(np.minimum(misfits, 30).mean()) + mean_level
+
+    best = min(fits, key=cost)
+    misfit, from_grey = (float(np.percentile(fits[x][0], 60)) for x in (best, "white_hot"))
     return (best, misfit) if misfit < min(_NEAR, _NEAR_SHARE * from_grey) else None
 
 

@@ -45,7 +45,9 @@ _OPENCV = {
     "hot": cv2.COLORMAP_HOT,
     "opencv rainbow": cv2.COLORMAP_RAINBOW,
 }
-KNOWN = (*_KNOTS, *_OPENCV)
+# Many FLIR cameras write their previews from 16 to 235, as in video.
+_PALE = {f"pale {name}": name for name in ("iron", "rainbow", "rainbow_hc")}
+KNOWN = (*_KNOTS, *_OPENCV, *_PALE)
 NAMES = tuple(name for name in KNOWN if " " not in name)  # Those to draw in.
 
 
@@ -53,6 +55,8 @@ NAMES = tuple(name for name in KNOWN if " " not in name)  # Those to draw in.
 def colours(name: str) -> np.ndarray:
     """256 x 3, RGB."""
     ramp = np.arange(256, dtype=np.uint8)
+    if name in _PALE:
+        return cv2.convertScaleAbs(colours(_PALE[name]), None, 219 / 255, 16)
     if name in _OPENCV:
         return cv2.applyColorMap(ramp[None], _OPENCV[name])[0, :, ::-1].copy()
     at, codes = zip(*(knot.split(":") for knot in _KNOTS[name].split()), strict=True)

@@ -17,9 +17,11 @@ def of(grey: np.ndarray, line: float) -> np.ndarray:
     light = cv2.log(np.maximum(grey, 0) + np.float32(_SHADOW))
     fine, coarse = (cv2.GaussianBlur(light, (0, 0), sigma * line) for sigma in (_FINE, _COARSE))
     band = fine - coarse
-    noise = min(1.5 * np.median(np.abs(pixels.sample(band)[::2, ::2])), _CLEAR / 3)
-    band -= np.clip(band, -noise, noise)
-    return band / (np.abs(band) + np.float32(_CLEAR / 2))
+    size = np.abs(band)
+    # A line is strong over several pixels, and a speck of noise is not.
+    around = cv2.blur(size, (2 * round(2 * line) + 1,) * 2)
+    noise = np.clip(1.3 * np.median(pixels.sample(around)[::2, ::2]), _CLEAR / 20, _CLEAR / 5)
+    return band / (size + np.float32(_CLEAR / 2)) * np.clip(around / noise - 1, 0, 1)
 
 
 def drawn(picture: np.ndarray, detail: np.ndarray, strength: float) -> np.ndarray:

@@ -12,6 +12,7 @@ from mjgan.thermal.levels import Range
 from mjgan.thermal.thermogram import CELSIUS, COUNTS, DEGREES
 
 _SIGNS = {CELSIUS: " °C", DEGREES: "°", COUNTS: " counts"}
+_TITLES = {CELSIUS: "°C", DEGREES: "degrees", COUNTS: "counts"}
 _WHITE, _HOT, _COLD = (255, 255, 255), (255, 60, 50), (80, 200, 255)
 _SMALLEST = 160  # Pixels on the short side. A picture below that has no room for a legend.
 Box = tuple[int, int, int, int]  # Left, top, right and bottom.
@@ -28,6 +29,7 @@ class Scale(NamedTuple):
     colours: np.ndarray  # N x 3, from the low end.
     span: Range
     unit: str
+    above: np.ndarray | None = None  # The colour of what is far beyond the high end.
 
     def number(self, value: float) -> str:
         """To a tenth of a degree or a whole count, and finer only for a narrow range."""
@@ -85,7 +87,7 @@ class _Pen:
 
     def scale(self, scale: Scale, avoided: Sequence[Box]) -> Box:
         """At the right edge, unless a spot is there."""
-        em, (low, high), title = self.em, scale.span, _SIGNS[scale.unit].strip()
+        em, (low, high), title = self.em, scale.span, _TITLES[scale.unit]
         labels = {tick: scale.number(tick) for tick in scale.ticks()}
         pad, bar = round(0.4 * em), round(0.8 * em)
         width = 2 * pad + max(
@@ -99,11 +101,16 @@ class _Pen:
         ]
         box = min(places, key=lambda place: _overlap(place, avoided))
         self.shade(box)
-        left, top, bottom = box[0] + pad, box[1] + round(2.2 * em), box[3] - round(0.8 * em)
+        left, top, bottom = box[0] + pad, box[1] + round(2.4 * em), box[3] - round(0.8 * em)
         self.write(title, (box[0] + box[2] - self.length(title)) // 2, box[1] + round(0.9 * em))
         ramp = np.linspace(len(scale.colours) - 1, 0, bottom - top + 1).round().astype(int)
         self.picture[top : bottom + 1, left : left + bar] = scale.colours[ramp, None]
         cv2.rectangle(self.picture, (left - 1, top - 1), (left + bar, bottom + 1), _WHITE)
+        if scale.above is not None:
+            cap = np.array(
+                [(left, top - 2), (left + bar - 1, top - 2), (left + bar // 2, top - bar)]
+            )
+            cv2.fillConvexPoly(self.picture, cap, scale.above.tolist(), cv2.LINE_AA)
         for tick, label in labels.items():
             y = round(bottom - (tick - low) / (high - low) * (bottom - top))
             cv2.line(self.picture, (left + bar, y), (left + bar + pad // 2, y), _WHITE, self.thin)

@@ -15,8 +15,15 @@ from mjgan.views import detail, legend
 
 MIN_WIDTH = 640
 _NO_DATA = 96  # The grey of what was not measured.
-_HOT_PART = slice(100, 236)  # Of a palette: vivid enough to tell from a photograph.
+_TOP = 236  # The level at which the scale ends, if there is to be room above it.
+_HOT_PART = slice(100, _TOP)  # Of a palette: vivid enough to tell from a photograph.
 _FADE = 0.15  # Of an overlay's range: how gently its colour sets in.
+
+
+def _with_room(values: np.ndarray, span: levels.Range) -> np.ndarray:
+    """What lies above the range runs on towards 1, so the hottest target is still the brightest."""
+    over = np.maximum(values - np.float32(span[1]), 0) * np.float32(4 / (span[1] - span[0]))
+    return (_TOP * levels.scaled(values, span) + (255 - _TOP) * over / (1 + over)) / 255
 
 
 def _spots(ir: Thermogram, seen: np.ndarray | None) -> list[legend.Spot]:
@@ -91,7 +98,8 @@ class Heat(Painter):
             transform = Transform.between(ir.pixels, visible.pixels, ir.name, self.transform)
         zoom = max(MIN_WIDTH / max(own[0], own[1] / 4), transform.zoom if transform else 1, 1)
         size = round(own[0] * zoom), round(own[1] * zoom)
-        shown = pixels.resized(levels.scaled(ir.repaired, span), size)
+        has_room = not (self.ir_range or ir.is_picture) and span[0] < span[1]
+        shown = pixels.resized((_with_room if has_room else levels.scaled)(ir.repaired, span), size)
         thermal = pixels.rescale(shown, 255, np.uint8)
         picture, photograph = palettes.painted(thermal, self.palette), None
         if visible and transform:
@@ -107,7 +115,10 @@ class Heat(Painter):
         if self.with_legend:
             spots = _spots(ir, None)
             spots = _moved(spots, projected(_points(spots), scaling(own, size)))
-            scale = legend.Scale(palettes.colours(self.palette), span, ir.unit)
+            colours = palettes.colours(self.palette)
+            scale = legend.Scale(colours, span, ir.unit)
+            if has_room:
+                scale = legend.Scale(colours[: _TOP + 1], span, ir.unit, colours[-1])
             legend.draw(picture, scale, spots, may_move=ir.time is None)
         image = Frame(picture, ir.name, time=visible.time if visible else ir.time)
         return Fused(image, thermal, None if photograph is None else Frame(photograph), transform)
