@@ -53,14 +53,14 @@ def _in_margin(box: Box, shape: tuple[int, ...]) -> bool:
     return bool(((np.abs(_middle(box, shape) - 0.5) > 0.5 - _MARGIN) & (extent < 0.5)).any())
 
 
-def _around(box: Box, part: np.ndarray, levels: np.ndarray, reach: int) -> np.ndarray:
-    """The levels in a ring at that distance from the part."""
-    mask, near = np.zeros(levels.shape, bool), _grown(box, reach)
+def _around(box: Box, part: np.ndarray, image: np.ndarray, reach: int) -> np.ndarray:
+    """The pixels in a ring at that distance from the part."""
+    mask, near = np.zeros(image.shape[:2], bool), _grown(box, reach)
     mask[box] = part
     outer, inner = (
         _morph(mask[near], cv2.MORPH_DILATE, _square(2 * x)) for x in (reach, reach - 1)
     )
-    return levels[near][outer & ~inner]
+    return image[near][outer & ~inner]
 
 
 def _is_bar(levels: np.ndarray, rows: slice, columns: slice) -> bool:
@@ -115,20 +115,29 @@ def _isotherm(name: str) -> FusionError:
     )
 
 
-def _check_logos(patches: np.ndarray, levels: np.ndarray, name: str, fewest: float = 1) -> None:
-    """An isotherm lies anywhere, and what surrounds it is the hottest of what is left."""
-    for box, part in _parts(patches, fewest):
-        if not _in_margin(box, levels.shape):
+def _check_patches(patches: np.ndarray, levels: np.ndarray, name: str, most_inside: float) -> None:
+    """Refuses isotherms: those in the scene itself, and ragged ones that warmth leads up to."""
+    for box, part in _parts(patches):
+        is_aside, area = _in_margin(box, levels.shape), part.sum()
+        if area > most_inside and not is_aside:
             raise _isotherm(name)
-        ring = _around(box, part, levels, 3)
-        if not ring.size or np.percentile(ring, 25) > np.percentile(levels[~patches], 90):
+        if is_aside and area > 100 and part.mean() > 0.93:  # A plate.
+            continue
+        near, far = (_around(box, part, levels, reach) for reach in (2, 8))
+        if not far.size or (
+            np.median(near) > max(np.percentile(levels[::3, ::3], 85), np.median(far) + 5)
+        ):
             raise _isotherm(name)
 
 
 def over_grey(coloured: np.ndarray, levels: np.ndarray, name: str) -> np.ndarray:
     """Where a grey picture has a coloured logo."""
-    _check_logos(_morph(coloured, cv2.MORPH_OPEN, _square(3)), levels, name, 25)
-    return _morph(coloured, cv2.MORPH_DILATE, _square(5))
+    patches = _morph(_morph(coloured, cv2.MORPH_OPEN, _square(3)), cv2.MORPH_CLOSE, _square(7))
+    # A logo has less room here, since colour on grey is most often an isotherm.
+    if any(np.abs(_middle(box, levels.shape) - 0.5).max() < 0.35 for box, _ in _parts(patches)):
+        raise _isotherm(name)
+    _check_patches(patches, levels, name, 0)
+    return _morph(coloured | patches, cv2.MORPH_DILATE, _square(5))
 
 
 def _strokes(image: np.ndarray, unit: float) -> np.ndarray:
@@ -157,11 +166,11 @@ def _lettering(image: np.ndarray, unit: float) -> tuple[list[Box], np.ndarray]:
         if np.abs(_middle(box, strokes.shape) - 0.5).max() < 0.02:
             is_square = 15 * unit < min(tall, wide) > 0.8 * max(tall, wide)
             cross[box] |= own & (is_square and is_white and own.mean() < 0.25)
-        elif (
-            4 * unit <= tall <= 1.5 * wide and part.mean() > 0.4 and _in_margin(box, strokes.shape)
-        ):
-            if (is_white and in_a_row > 2.5) or (is_crisp and in_a_row > 1.4):
-                boxes.append(box)
+            continue
+        is_row = 4 * unit <= tall <= 1.5 * wide and part.mean() > 0.4
+        is_ink = (is_white and in_a_row > 2.5) or (is_crisp and in_a_row > 1.4)
+        if is_row and is_ink and _in_margin(box, strokes.shape):
+            boxes.append(box)
     return boxes, _morph(cross, cv2.MORPH_DILATE, _square(3))
 
 
@@ -175,6 +184,13 @@ def _with_plate(row: Box, levels: np.ndarray, reach: int) -> Box:
     return box if part.mean() > 0.8 and _holds(_grown(row, reach - 1), box) else row
 
 
+def _is_shade(box: Box, part: np.ndarray, image: np.ndarray) -> bool:
+    """Whether a patch has the hue of the scene around it, as a see-through label does."""
+    own, ring = np.median(image[box][part], 0) - 128, _around(box, part, image, 5) - 128.0
+    lengths = np.linalg.norm(ring[:, 1:], axis=1) * np.linalg.norm(own[1:])
+    return bool(ring.size and np.mean(ring[:, 1:] @ own[1:] > 0.9 * lengths + 100) > 0.4)
+
+
 def over_palette(
     image: np.ndarray, levels: np.ndarray, misfit: np.ndarray, usual: float, name: str
 ) -> np.ndarray:
@@ -183,20 +199,27 @@ def over_palette(
     if min(levels.shape) < 32:
         return covered
     foreign = misfit > np.clip(4 * usual, 24, 36)
-    # A codec leaves foreign colours along sharp edges too, but not in patches of one colour.
-    window = _square(max(5, 3 * unit))
-    is_even = cv2.morphologyEx(image[..., 0], cv2.MORPH_GRADIENT, window) < 40
-    patches = _morph(_morph(foreign, cv2.MORPH_ERODE, window) & is_even, cv2.MORPH_DILATE, window)
-    _check_logos(patches, levels, name, 200 * unit**2)
-    boxes = [box for box, _ in _parts(patches, 40 * unit**2) if _in_margin(box, levels.shape)]
-    # Many palettes end in white. Heat gets there through the colours before it; a logo does not.
-    for box, part in _parts(
-        cv2.inRange(image, (235, 113, 113), (255, 143, 143)) > 0, 100 * unit**2
-    ):
-        ring = _around(box, part, levels, 1)
-        if ring.size and _in_margin(box, levels.shape) and np.median(ring) < 150:
-            boxes.append(box)
     rows, cross = _lettering(image, unit)
-    for box in (*boxes, *(_with_plate(row, levels, round(20 * unit)) for row in rows)):
-        covered[_grown(box, round(3 * unit))] = True
-    return _morph(covered | _bars(levels), cv2.MORPH_CLOSE, _square(9 * unit)) | cross
+    for row in rows:
+        covered[_grown(_with_plate(row, levels, round(20 * unit)), round(3 * unit))] = True
+    covered |= _bars(levels)
+    # A codec leaves foreign colours along sharp edges too, but not in patches of one colour.
+    window = _square(5)
+    is_even = cv2.morphologyEx(image[..., 0], cv2.MORPH_GRADIENT, window) < 24
+    patches = _morph(_morph(foreign, cv2.MORPH_ERODE, window) & is_even, cv2.MORPH_DILATE, window)
+    lettered = _morph(covered | cross, cv2.MORPH_DILATE, _square(13 * unit))
+    unexplained = np.zeros_like(patches)
+    for box, part in _parts(patches, 10 * unit**2):
+        is_label = lettered[box][part].mean() > 0.25 or _is_shade(box, part, image)
+        is_speck = part.sum() < 40 * unit**2 and _in_margin(box, levels.shape)
+        unexplained[box] |= part & (not is_label and not is_speck)
+    _check_patches(unexplained, levels, name, 200 * unit**2)
+    boxes = [box for box, _ in _parts(patches, 40 * unit**2)]
+    # Many palettes end in white. Heat gets there through the colours before it; a logo does not.
+    white = cv2.inRange(image, (235, 113, 113), (255, 143, 143)) > 0
+    for box, part in _parts(white, 100 * unit**2):
+        if (ring := _around(box, part, levels, 1)).size and np.median(ring) < 150:
+            boxes.append(box)
+    for box in boxes:
+        covered[_grown(box, round(3 * unit))] |= _in_margin(box, levels.shape)
+    return _morph(covered, cv2.MORPH_CLOSE, _square(9 * unit)) | cross

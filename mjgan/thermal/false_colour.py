@@ -12,7 +12,7 @@ from mjgan.thermal import burnt_in, palettes
 
 _VIVID = 0.35  # A gap between channels, as a share of white, that no tint or codec explains.
 _WEIGHTS = np.array([2, 1, 1], np.float32)  # Of Y, Cr and Cb: codecs keep brightness best.
-_SAMPLES = 40  # Across and down, to tell the palette by.
+_SAMPLES = 1000  # Pixels, to tell the palette by.
 # Most colours must lie this near a palette: in levels, and as a share of their distance from grey.
 _NEAR, _NEAR_SHARE = 16, 0.25
 
@@ -52,10 +52,17 @@ def _fit(colours: np.ndarray, palette: str) -> tuple[np.ndarray, float]:
     return np.linalg.norm(colours - curve[nearest], axis=1), nearest.mean() / len(curve)
 
 
+def _samples(image: np.ndarray) -> np.ndarray:
+    """An even spread of colours; then some of each brightness, as the rare ones tell kin apart."""
+    many = cv2.resize(image, (125, 128), interpolation=cv2.INTER_NEAREST_EXACT).reshape(-1, 3)
+    weights = np.cumsum(1 / (np.bincount(many[:, 0] // 8)[many[:, 0] // 8] + 10))
+    rare = np.searchsorted(weights, np.linspace(0, weights[-1], _SAMPLES // 3, endpoint=False))
+    return np.vstack([many[:: len(many) // _SAMPLES], many[rare]]).astype(np.float32)
+
+
 def _palette(image: np.ndarray) -> tuple[str, float] | None:
     """The palette that a YCrCb picture is in, and how far from it most of its colours lie."""
-    spread = cv2.resize(image, (_SAMPLES, _SAMPLES), interpolation=cv2.INTER_NEAREST_EXACT)
-    colours = spread.reshape(-1, 3).astype(np.float32)
+    colours = _samples(image)
     fits = {name: _fit(colours, name) for name in palettes.KNOWN}
 
     def cost(name: str) -> float:
@@ -64,7 +71,9 @@ def _palette(image: np.ndarray) -> tuple[str, float] | None:
         return float(np.minimum(misfits, 30).mean()) + mean_level
 
     best = min(fits, key=cost)
-    misfit, from_grey = (float(np.percentile(fits[x][0], 60)) for x in (best, "white_hot"))
+    misfit, from_grey = (
+        float(np.percentile(fits[x][0][:_SAMPLES], 60)) for x in (best, "white_hot")
+    )
     return (best, misfit) if misfit < min(_NEAR, _NEAR_SHARE * from_grey) else None
 
 
