@@ -125,7 +125,7 @@ def _check_patches(patches: np.ndarray, levels: np.ndarray, name: str, most_insi
             continue
         near, far = (_around(box, part, levels, reach) for reach in (2, 8))
         if not far.size or (
-            np.median(near) > max(np.percentile(levels[::3, ::3], 85), np.median(far) + 5)
+            np.median(near) > max(np.percentile(levels[::3, ::3], 85), np.median(far) - 1)
         ):
             raise _isotherm(name)
 
