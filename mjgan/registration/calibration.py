@@ -1,125 +1,138 @@
-"""Searches for a rig's transform, from coarse to fine, and decides whether to trust it."""
+"""Decides what to believe of a pair's geometry: a search, the camera's word, or nothing."""
 
+import logging
 from collections.abc import Iterable, Sequence
 
-import cv2
 import numpy as np
 
-from common import metrics, pixels
+from common import pixels
 from common.errors import FusionError
 from common.frame import Frame
-from common.geometry import Size, mean_distance, scaling, square_grid
-from mjgan.registration.edges import BlockCorrelation, Fit, Pair
-from mjgan.registration.transform import Transform, same_shape
+from mjgan.registration import search
+from mjgan.registration.pyramid import Pair, Pyramid
+from mjgan.registration.search import Fit
+from mjgan.registration.transform import WAYS_ON, Transform, same_shape
 from mjgan.thermal import intake, levels
 
-WIDTHS = (160, 320, 640)  # The long side of the visible frame, at each stage.
-MAX_SHIFT, MAX_SCALE, MAX_ROLL = 0.08, 0.07, np.radians(3)
-MIN_PROMINENCE = 7.5  # Deviations above other fits. Unrelated training frames reach 7.2.
-MIN_GAIN = 3.0  # How many times the support of no warp it must have.
-IN_REGISTER, SLIGHT = 0.5, 12.0  # Mean movement, in pixels at the last stage's size.
-MIN_SIDE = 48
+log = logging.getLogger(__name__)
+
+# Evidence, in deviations of chance. The best fit of unrelated training frames seldom reaches 6.
+LIKELY, SURE, BEYOND_DOUBT = 6.5, 9.0, 11.0
+_LEAD = 1.15  # How many times the evidence for any other place a fit must have.
+_SLIGHT, _NOTHING = 0.02, 0.0008  # Mean movements, as shares of the width.
+_SIMILAR_GAIN, _BENT_GAIN = 2.0, 4.5  # How many times the support a slight move must bring.
+_FEW_EDGES, _MANY_EDGES, _HINT = 0.05, 0.12, 4.0
+_MIN_SIDE, _MOST_OBLONG = 24, 5
+_UNCONFIRMED = (
+    "%s: could not confirm that it is in register with the visible frame, and took it to be; "
+    "if it is not, %s"
+)
+
+Frames = Iterable[tuple[np.ndarray | Frame, np.ndarray | Frame]]
 
 
-def _starts(ir: Size, visible: Size) -> list[np.ndarray]:
-    """Centred and unstretched: widths equal, heights equal, or pixels equal."""
-    starts = []
-    for zoom in {visible[0] / ir[0], visible[1] / ir[1], 1.0}:
-        left, top = (np.array(visible) - 1 - zoom * (np.array(ir) - 1)) / 2
-        starts.append(np.array([[zoom, 0, left], [0, zoom, top], [0, 0, 1]]))
-    return starts
-
-
-def _coarse(
-    pairs: Sequence[Pair], start: np.ndarray, most_shift: float
-) -> tuple[float, np.ndarray]:
-    shift = round(most_shift * WIDTHS[0])
-    correlation = BlockCorrelation(pairs, start, WIDTHS[0], shift + 8)
-    scales, rolls = np.linspace(-MAX_SCALE, MAX_SCALE, 11), np.linspace(-MAX_ROLL, MAX_ROLL, 7)
-    fit = correlation.search(scales, rolls, square_grid(shift))
-    return fit.prominence, correlation.corrected(correlation.refine(fit, 1))
-
-
-def calibrate(
-    frames: Iterable[tuple[np.ndarray | Frame, np.ndarray | Frame]],
-    name: str = "ir",
-    cautious: bool = True,
-    start: Transform | None = None,
-) -> Transform:
-    """The transform that the pairs of one rig support together.
-
-    It is the plain resize unless a warp is found and, if `cautious`, is clearly better. Frames
-    of different aspect ratios have no plain resize, and are refused if no warp is found.
-    """
+def prepare(frames: Frames, name: str, start: Transform | None = None) -> list[Pair]:
+    """The pairs of one rig, as the search takes them."""
     pairs, sizes = [], start
     for first, second in frames:
         visible = Frame.of(second, "visible")
-        ir = intake.accept(Frame.of(first, name), visible)
+        ir = intake.accept(Frame.of(first, name), visible, start.ir_size if start else None)
         sizes = sizes or Transform(np.eye(3), pixels.size(ir.pixels), pixels.size(visible.pixels))
         sizes.check(ir.pixels, visible.pixels, name)
-        shown = levels.to_display(ir), pixels.grey(visible.without_highlights())
-        small = [pixels.stretch(pixels.shrink(image, WIDTHS[-1] ** 2)) for image in shown]
-        pairs.append((small[0], small[1]))
-    if sizes is None:
+        photograph = Pyramid(pixels.grey(visible.without_highlights()), visible.white)
+        # One hot thing can leave the rest of a thermal frame faint, but no less clear.
+        pairs.append(Pair(Pyramid(levels.to_display(ir), 0.25), photograph))
+    if not pairs:
         raise FusionError(f"{name}: has no frames")
+    return pairs
+
+
+def _can_be_searched(pair: Pair) -> bool:
+    sizes = pair.ir.size, pair.visible.size
+    return all(min(size) >= max(_MIN_SIDE, max(size) / _MOST_OBLONG) for size in sizes)
+
+
+def _anywhere(pairs: Sequence[Pair], needed: float, thorough: bool) -> Fit | None:
+    """The more places are tried, the better chance does, so the later spans need more."""
+    for spans in (search.LEVEL, search.TILTED, search.TURNED)[: 2 + thorough]:
+        fit = search.anywhere(pairs, spans)
+        if fit.evidence >= max(needed, _LEAD * fit.rival):
+            return fit
+        needed = max(needed, SURE, _LEAD * fit.evidence)
+    return None
+
+
+def _from_start(pairs: Sequence[Pair], start: Transform, thorough: bool) -> Transform:
+    near = search.near(pairs, start)
+    # A digital zoom or a crop can put a camera's word far out.
+    fit = near if near.evidence >= LIKELY else _anywhere(pairs, SURE, thorough)
+    return search.polished(pairs, fit).transform if fit else start
+
+
+def _is_hint_enough(pairs: Sequence[Pair], hint: float) -> bool:
+    """Frames full of edges must show that some of them meet. The fewer, the less is asked."""
+    edginess = max(min(pair.ir.edginess, pair.visible.edginess) for pair in pairs)
+    return bool(max(hint, 0) >= np.interp(edginess, (_FEW_EDGES, _MANY_EDGES), (0, _HINT)))
+
+
+def _from_plain(
+    pairs: Sequence[Pair], plain: Transform, cautious: bool, name: str
+) -> Transform | None:
+    unmoved, similar, bent = search.gains(pairs, plain)
+    # A slight move may only trade one depth's parallax for another's, so it must gain much.
+    is_better = similar > _SIMILAR_GAIN * unmoved or bent > _BENT_GAIN * unmoved
+    if cautious and not is_better and similar >= BEYOND_DOUBT:
+        return plain
+    fit = search.near(pairs, plain)
+    is_one_size = plain.ir_size == plain.visible_size
+    is_slight = fit.transform.distance(plain) < _SLIGHT
+    if fit.evidence < (LIKELY if is_slight else BEYOND_DOUBT):
+        hint = search.hint(pairs, plain)
+        needed = SURE if is_one_size or hint >= _HINT else LIKELY
+        fit = _anywhere(pairs, max(needed, fit.evidence), not cautious) or fit
+        if fit.evidence < max(LIKELY, _LEAD * hint):
+            if not (is_one_size or _is_hint_enough(pairs, hint)):
+                return None
+            log.warning(_UNCONFIRMED, name, WAYS_ON)
+            return plain
+    move = fit.transform.distance(plain)
+    if move < _NOTHING or (
+        cautious and move < _SLIGHT and not (is_better and fit.evidence >= SURE)
+    ):
+        return plain
+    return search.polished(pairs, fit).transform
+
+
+def decide(
+    pairs: Sequence[Pair], name: str, cautious: bool = True, start: Transform | None = None
+) -> Transform:
+    """As `calibrate`, for pairs that are prepared already."""
+    sizes, found = (pairs[0].ir.size, pairs[0].visible.size), None
+    if not _can_be_searched(pairs[0]):
+        return start or Transform.plain(*sizes, name)
     if start:
-        return start
-    ir_size, visible_size = map(pixels.size, pairs[0])
-    matrix = _register(pairs, same_shape(sizes.ir_size, sizes.visible_size), cautious)
-    if matrix is None:
-        return Transform.plain(sizes.ir_size, sizes.visible_size, name)
-    matrix = scaling(visible_size, sizes.visible_size) @ matrix @ scaling(sizes.ir_size, ir_size)
-    return Transform(matrix, sizes.ir_size, sizes.visible_size)
-
-
-def _register(pairs: Sequence[Pair], same_view: bool, cautious: bool) -> np.ndarray | None:
-    ir_size, visible_size = map(pixels.size, pairs[0])
-    if min(*ir_size, *visible_size) < MIN_SIDE or min(visible_size) * 5 < max(visible_size):
-        return None
-    starts = [scaling(ir_size, visible_size)] if same_view else _starts(ir_size, visible_size)
-    fits = [_coarse(pairs, start, MAX_SHIFT * (1 if same_view else 2)) for start in starts]
-    prominence, matrix = max(fits, key=lambda fit: fit[0])
-    correlation = BlockCorrelation(pairs, matrix, WIDTHS[1], 12)
-    fit = correlation.refine(Fit(), 1.5)
-    # A chance match at the first size seldom holds at the second, so the two together are surer.
-    nearby = square_grid(9)[np.abs(square_grid(9)).max(1) > 3]
-    prominence += fit.support / (correlation.support(fit.scale, fit.roll, nearby).std() + 1e-9) / 2
-    if prominence < MIN_PROMINENCE:
-        return None
-    correlation = BlockCorrelation(pairs, correlation.corrected(fit), WIDTHS[2], 5)
-    fit = correlation.refine(Fit(), 1.5)
-    matrix = correlation.corrected(fit)
-    if not same_view:
-        return matrix
-    plain = starts[0]
-    move = mean_distance(matrix, plain, ir_size) * correlation.to_stage[0, 0]
-    if move < IN_REGISTER:
-        return None
-    if not cautious:
-        return matrix
-    unmoved = BlockCorrelation(pairs, plain, WIDTHS[-1], 2).support(0, 0, square_grid(0))[0]
-    if fit.support < MIN_GAIN * unmoved:
-        return None
-    # A slight move may only trade one depth's parallax for another's, so ask a second opinion.
-    if move < SLIGHT and _information(pairs, matrix) <= _information(pairs, plain):
-        return None
-    return matrix
-
-
-def _information(pairs: Sequence[Pair], matrix: np.ndarray) -> float:
-    """The mutual information of the frames' brightness, away from the rim."""
-    total = 0.0
-    for ir, visible in pairs:
-        placed = cv2.warpAffine(
-            ir, matrix[:2], pixels.size(visible), borderMode=cv2.BORDER_REPLICATE
+        return _from_start(pairs, start, not cautious)
+    if same_shape(*sizes):
+        found = _from_plain(pairs, Transform.plain(*sizes), cautious, name)
+    elif fit := _anywhere(pairs, LIKELY, not cautious):
+        found = search.polished(pairs, fit).transform
+    if not found:
+        raise FusionError(
+            f"{name}: could not be registered: its edges match no one part of the visible frame, "
+            f"so the two may show different scenes; if they show the same, {WAYS_ON}"
         )
-        rim = min(visible.shape) // 20
-        a, b = (
-            pixels.rescale(cv2.GaussianBlur(x, (0, 0), 1)[rim:-rim, rim:-rim], 63, np.uint8)
-            for x in (placed, visible)
-        )
-        total += metrics.score(a, a, b, "MI")["MI"]
-    return total
+    return found
+
+
+def calibrate(
+    frames: Frames, name: str = "ir", cautious: bool = True, start: Transform | None = None
+) -> Transform:
+    """The transform that the pairs of one rig support together, or else a `FusionError`.
+
+    If `cautious`, frames that are nearly in register are left so. If not, small corrections are
+    made too, and time is taken to try the infrared frame every way round.
+    """
+    return decide(prepare(frames, name, start), name, cautious, start)
 
 
 def register(
@@ -130,6 +143,7 @@ def register(
 ) -> Transform:
     """The transform for one pair: pass it to `fuse_pair`, or use its `apply` and `save`.
 
-    `start` is what the camera says of its own geometry. It is kept unless a better one is found.
+    `start` is what the camera says of its own geometry. If the pictures neither confirm nor
+    correct it, that very object is returned.
     """
     return calibrate([(ir, visible)], name, start=start)

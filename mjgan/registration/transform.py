@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from common import pixels
 from common.errors import FusionError
-from common.geometry import Size, projected, scaling
+from common.geometry import Size, projected, scaling, square_grid
 from common.io import files
 from mjgan.registration import lens
 
@@ -85,11 +85,17 @@ class Transform:
         matrix = scaling(self.visible_size, visible) @ self.matrix @ scaling(ir, self.ir_size)
         return Transform(matrix, ir, visible, self.distortion)
 
-    @property
+    @functools.cached_property
     def zoom(self) -> float:
         """Visible pixels to an infrared one, in the middle of the frame."""
         middle, *beside = self.to_visible(np.array(self.ir_size) / 2 + np.eye(3, 2, -1))
         return float(np.sqrt(abs(np.linalg.det(beside - middle))))
+
+    def distance(self, other: "Transform") -> float:
+        """How far apart the two put the infrared frame's points, on average, in widths of it."""
+        points = (square_grid(4) / 9 + 0.5) * self.ir_size
+        apart = np.linalg.norm(self.to_visible(points) - other.to_visible(points), axis=1)
+        return float(apart.mean() / self.zoom / self.ir_size[0])
 
     def _pushed(self, ir: np.ndarray, method: int, border: int) -> np.ndarray:
         if self.distortion:

@@ -32,12 +32,15 @@ def test_a_known_warp_is_recovered(street, seed, reduction):
     assert mean_distance(found @ warp, np.eye(3), SIZE) < 0.5
 
 
-def test_known_warps_of_real_pairs_are_recovered():
+def test_real_pairs_are_registered_left_alone_or_refused():
     need_data("roadscene")
-    trials = map(registration.trial, enumerate(datasets.load("roadscene", "test", ["ir"])[:5]))
-    assert all(
-        trial["within 1.5 px of own fit"] and not trial["published pairs moved"] for trial in trials
-    )
+    samples = datasets.load("roadscene", "train", ("ir", "vis"))
+    for index in (1, 40):
+        case = registration.case(samples, index, [index])
+        assert registration.cropped(case)["placed"]
+        assert registration.warped(case)["within 1.5 px of own fit"]
+        assert not any(registration.published(case).values())
+    assert registration.unrelated(case)["refused"]
 
 
 def test_registered_flat_and_unrelated_pairs_are_left_alone(street, cards):
@@ -59,7 +62,7 @@ def test_another_aspect_ratio_is_registered_or_refused(street, cards):
     assert mean_distance(transform.matrix, expected, (160, 160)) < 0.7
     fused = mjgan.fuse_pair(narrow, visible, transform=transform)
     assert gap(fused[:, :48], visible[:, :48]) <= 1 < gap(fused[:, 60:280], visible[:, 60:280])
-    with pytest.raises(FusionError, match="aspect ratio"):
+    with pytest.raises(FusionError, match=r"different scenes.*mjgan-calibrate"):
         mjgan.register(narrow, cards[1])
 
 
