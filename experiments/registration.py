@@ -3,7 +3,6 @@
 Example: python -m experiments.registration --split=test
 """
 
-import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -130,7 +129,6 @@ def case(samples: list[datasets.Sample], index: int, seed: list[int]) -> Case:
 
 
 def measure(flags: Options, _: list[str]) -> None:
-    logging.getLogger("mjgan").setLevel(logging.ERROR)
     for title in TRIALS if flags.trial == "all" else [flags.trial]:
         rows = []
         everything: list[Scores] = []

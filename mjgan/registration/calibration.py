@@ -1,6 +1,6 @@
 """Decides what to believe of a pair's geometry: a search, the camera's word, or nothing."""
 
-import logging
+import dataclasses
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -14,8 +14,6 @@ from mjgan.registration.search import Fit
 from mjgan.registration.transform import WAYS_ON, Transform, same_shape
 from mjgan.thermal import intake, levels
 
-log = logging.getLogger(__name__)
-
 # Evidence, in deviations of chance. The best fit of unrelated training frames seldom reaches 6.
 LIKELY, SURE, BEYOND_DOUBT = 6.5, 9.0, 11.0
 _LEAD = 1.15  # How many times the evidence for any other place a fit must have.
@@ -23,10 +21,6 @@ _SLIGHT, _NOTHING = 0.02, 0.0008  # Mean movements, as shares of the width.
 _SIMILAR_GAIN, _BENT_GAIN = 2.0, 4.5  # How many times the support a slight move must bring.
 _FEW_EDGES, _MANY_EDGES, _HINT = 0.05, 0.12, 4.0
 _MIN_SIDE, _MOST_OBLONG = 24, 5
-_UNCONFIRMED = (
-    "%s: could not confirm that it is in register with the visible frame, and took it to be; "
-    "if it is not, %s"
-)
 
 Frames = Iterable[tuple[np.ndarray | Frame, np.ndarray | Frame]]
 
@@ -75,9 +69,11 @@ def _is_hint_enough(pairs: Sequence[Pair], hint: float) -> bool:
     return bool(max(hint, 0) >= np.interp(edginess, (_FEW_EDGES, _MANY_EDGES), (0, _HINT)))
 
 
-def _from_plain(
-    pairs: Sequence[Pair], plain: Transform, cautious: bool, name: str
-) -> Transform | None:
+def _assumed(plain: Transform) -> Transform:
+    return dataclasses.replace(plain, is_assumed=True)
+
+
+def _from_plain(pairs: Sequence[Pair], plain: Transform, cautious: bool) -> Transform | None:
     unmoved, similar, bent = search.gains(pairs, plain)
     # A slight move may only trade one depth's parallax for another's, so it must gain much.
     is_better = similar > _SIMILAR_GAIN * unmoved or bent > _BENT_GAIN * unmoved
@@ -93,8 +89,7 @@ def _from_plain(
         if fit.evidence < max(LIKELY, _LEAD * hint):
             if not (is_one_size or _is_hint_enough(pairs, hint)):
                 return None
-            log.warning(_UNCONFIRMED, name, WAYS_ON)
-            return plain
+            return _assumed(plain)
     move = fit.transform.distance(plain)
     if move < _NOTHING or (
         cautious and move < _SLIGHT and not (is_better and fit.evidence >= SURE)
@@ -109,11 +104,11 @@ def decide(
     """As `calibrate`, for pairs that are prepared already."""
     sizes, found = (pairs[0].ir.size, pairs[0].visible.size), None
     if not _can_be_searched(pairs[0]):
-        return start or Transform.plain(*sizes, name)
+        return start or _assumed(Transform.plain(*sizes, name))
     if start:
         return _from_start(pairs, start, not cautious)
     if same_shape(*sizes):
-        found = _from_plain(pairs, Transform.plain(*sizes), cautious, name)
+        found = _from_plain(pairs, Transform.plain(*sizes), cautious)
     elif fit := _anywhere(pairs, LIKELY, not cautious):
         found = search.polished(pairs, fit).transform
     if not found:

@@ -21,6 +21,7 @@ WAYS_ON = (
     "run mjgan-calibrate, which uses many pairs, a chessboard or points that you click, "
     "and give its result as --transform"
 )
+ASSUMED = f"taken to be in register, which the pictures could not confirm; if it is not, {WAYS_ON}"
 _FEATHER = 0.01  # Of the width: how gently the infrared frame ends, where it ends inside the view.
 
 
@@ -36,6 +37,7 @@ class Transform:
     ir_size: Size
     visible_size: Size
     distortion: float = 0.0  # Of the infrared frame. It is taken out before the matrix applies.
+    is_assumed: bool = False  # The frames were taken to be in register, on no evidence. Not saved.
 
     @classmethod
     def plain(cls, ir: Size, visible: Size, name: str = "ir") -> "Transform":
