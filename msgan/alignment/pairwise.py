@@ -16,7 +16,9 @@ MIN_LIKENESS = 0.55  # Frames that correlate less, once aligned, show different 
 # The shares of the misfit that a warp must remove to count as a help, and to need no second look.
 MIN_IMPROVEMENT, BEYOND_DOUBT = 0.1, 0.7
 SPOT, MAX_BREATHING_OF_A_SPOT = 0.15, 0.05  # A radius as a share of the short side; a scale.
-_FLAT = 0.004  # Contrast, as a share of the mean, below which a frame shows no shapes.
+# Contrast, as a share of the mean. Below the first, a frame has no shapes to search for; below
+# the second, too few to tell one scene from another.
+_FLAT, _FAINT = 0.005, 0.02
 
 
 class Link(NamedTuple):
@@ -65,8 +67,8 @@ def _detail(level: np.ndarray) -> np.ndarray:
     return level - cv2.GaussianBlur(level, (0, 0), 5)
 
 
-def _are_flat(*levels: np.ndarray) -> bool:
-    return all(_detail(level).std() < _FLAT for level in levels)
+def _contrast(*levels: np.ndarray) -> float:
+    return max(float(_detail(level[2:-2, 2:-2]).std()) for level in levels)
 
 
 def _likeness(fixed: np.ndarray, moving: np.ndarray, matrix: np.ndarray) -> float:
@@ -84,7 +86,7 @@ def _likeness(fixed: np.ndarray, moving: np.ndarray, matrix: np.ndarray) -> floa
 def _rough(fixed: np.ndarray, moving: np.ndarray, is_wide: bool) -> np.ndarray:
     """The warp on the smallest level, from further afield if no warp is a poor start."""
     height, width = fixed.shape
-    best, is_flat = (-1.0, np.eye(3)), _are_flat(fixed, moving)
+    best, is_flat = (-1.0, np.eye(3)), _contrast(fixed, moving) < _FLAT
     for scale, x, y in itertools.product((1, 0.87, 1.15), (0, -0.1, 0.1), (0, -0.1, 0.1)):
         start = np.diag([scale, scale, 1.0])
         start[:2, 2] = width * (x + (1 - scale) / 2), height * (y + (1 - scale) / 2)
@@ -117,7 +119,7 @@ def _same_scene(fixed: Pyramid, moving: Pyramid, fit: Fit, patches: Patches) -> 
     if _likeness(a, b, at_zoom(fit.matrix, 0.5**level)) >= MIN_LIKENESS:
         return True
     a, b = fixed.levels[-1], moving.levels[-1]
-    if _are_flat(a, b):
+    if _contrast(a, b) < _FAINT:
         return True
     # One may be far more blurred than the other.
     return any(
@@ -161,11 +163,11 @@ def link(
         fit = patches.fit(image, about_centre(0, 0, shift, patches.middle), 6, 0.1, terms)
     # The small levels are misled by a pattern that repeats, or by the focus moving along a line.
     size, move = pixels.size(image), corner_movement(fit.matrix, pixels.size(image))
-    is_needless = move > 5 and _agreement(patches, unwarped, 0.05)
+    is_needless = move > 5 and _agreement(patches, unwarped, 0.25)
     if is_needless or (gained < BEYOND_DOUBT and move > 1):
         near = patches.fit(image, still, 4, 0.1, terms)
         gained = min(gained, _improvement(patches, near.misfit, fit.misfit))
-        if gained < MIN_IMPROVEMENT or (is_needless and corner_movement(near.matrix, size) < 1):
+        if gained < MIN_IMPROVEMENT or (is_needless and corner_movement(near.matrix, size) < move / 8):
             fit = near
     if not _same_scene(fixed, moving, fit, patches):
         return None

@@ -76,14 +76,18 @@ class Patches:
         self.look = _look(image, self.stencil)
         self.last = np.array(image.shape[::-1]) - 1
         self.radius = float(np.hypot(*self.last)) / 2
-        self.contrast = self.look[:, 0].var(1) + 1e-10
         energy = np.square(self.look[:, 1:3]).sum(1) + 1e-20
+        # Dust on the sensor is sharp and never moves, but it is too small to fill a patch.
+        fullness = np.quantile(energy, 0.4, 1)
+        self.say = np.minimum(fullness / (np.sort(fullness)[-3:].mean() / 8), 1)
+        self.contrast = self.look[:, 0].var(1) * self.say + 1e-20
         # How each term moves each patch, at the place where its detail lies.
         centres = (self.points * energy[..., None]).sum(1) / energy.sum(1)[:, None]
         x, y = ((centres - self.last / 2) / self.radius).T
         self.moves = np.stack([[x**0, 0 * x, x, -y], [0 * x, x**0, y, x]]).transpose(2, 0, 1)
         # Where the detail lies, and how far from there. Faint patches are noise.
-        mass = energy.sum(1) * (energy.sum(1) > energy.sum(1).max() / 10)
+        mass = energy.sum(1) * self.say
+        mass *= mass > mass.max() / 10
         self.middle = np.average(centres, 0, mass)
         self.extent = float(np.sqrt(np.cov(centres.T, aweights=mass, ddof=0).trace()))
 
@@ -120,7 +124,7 @@ class Patches:
         information = np.linalg.solve(np.eye(2) + floor * information, information)
         is_seen = count > 0.4 * inside.shape[1]
         misfit = np.where(is_seen, error / (4 * sums[:, 1, 1]), np.nan)
-        return shifts, information * is_seen[:, None, None], misfit
+        return shifts, information * (self.say * is_seen)[:, None, None], misfit
 
     def misfit(self, image: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         return self._votes(image, matrix)[2]
@@ -139,8 +143,8 @@ class Patches:
                 change = np.linalg.solve(information + np.eye(4), (weighted @ shifts).sum(0))[:, 0]
                 apart = shifts - moves @ change[:, None]
                 surprise = (apart.mT @ votes @ apart).ravel().clip(0)
-                say = np.trace(votes, axis1=1, axis2=2) + 1e-12
-                usual = max(np.exp(np.average(np.log(surprise + 0.1), weights=say)), 1)
+                strength = np.trace(votes, axis1=1, axis2=2) + 1e-12
+                usual = max(np.exp(np.average(np.log(surprise + 0.1), weights=strength)), 1)
                 trust = 1 / (1 + surprise / (4 * usual))
             growth, roll = change[2:] / self.radius
             matrix = matrix @ np.linalg.inv(about_centre(growth, roll, change[:2], self.last / 2))

@@ -167,3 +167,13 @@ def test_cropping_cuts_the_result_and_its_depth(cards):
     fused, depth = msgan.fuse_stack_with_depth(frames, crop=True)
     assert depth.shape == fused.shape[:2] == pytest.approx((232, 300), abs=2)
     assert gap(fused, msgan.fuse_stack(frames)[planned(frames, crop=True).area]) == 0
+
+
+def test_dust_on_the_sensor_does_not_hold_a_small_subject_still(cards):
+    inside = cv2.circle(np.zeros((240, 320, 1), np.uint8), (150, 120), 45, (1,), -1)
+    dust = np.ones((240, 320, 1), np.float32)
+    for centre in np.random.default_rng(0).integers(20, 220, (8, 2)).tolist():
+        cv2.circle(dust, centre, 2, (0.7,), -1)
+    frames = bands(np.where(inside, cards[1], 200), (1, 2, 3), 0)
+    shot = [noisy(drawings.moved(x, shift=(3 * n, 0)) * dust, 1, n) for n, x in enumerate(frames)]
+    assert gap(planned(shot).placements[2].matrix @ [150, 120, 1], np.array([153, 120])) < 0.3
