@@ -17,11 +17,13 @@ $(FULL): pyproject.toml | $(BIN)/python
 	touch $@ $(LIGHT)
 
 demo: $(LIGHT)
+	$(BIN)/mjgan-fuse --ir=experiments/samples/radiometric.jpg \
+		--output=outputs/demo/heat.png --overwrite
 	$(BIN)/mjgan-fuse --ir=experiments/samples/ir.png --visible=experiments/samples/visible.jpg \
 		--output=outputs/demo/thermal.png --report=outputs/demo/thermal.html --overwrite
 	$(BIN)/msgan-fuse experiments/samples/stack \
 		--output=outputs/demo/focus.png --report=outputs/demo/focus.html --overwrite
-	@echo "The results are in outputs/demo. Open thermal.html and focus.html there."
+	@echo "The results are in outputs/demo. Open heat.png, thermal.html and focus.html there."
 
 lint: $(FULL)
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ import numpy as np
 
 from common import pixels
 from common.io import images
+from experiments import camera_files
 from msgan import defocus
 
 Size = tuple[int, int]
@@ -78,6 +79,15 @@ def street(size: Size = (640, 480), seed: int = 0) -> tuple[np.ndarray, np.ndarr
     return pixels.rescale(counts, 1, np.uint16), pixels.rescale(visible, 1, np.uint8)
 
 
+def camera_file(size: Size = (640, 480), seed: int = 0) -> bytes:
+    """The street as a FLIR camera saves it, with a narrower thermal view of a quarter the width."""
+    counts, visible = street(size, seed)
+    width, height = size
+    view = counts[height // 8 : -(height // 8), width // 8 : -(width // 8)]
+    celsius = pixels.resized(view, (width // 4, height // 4)) / 14 - 553
+    return camera_files.flir(celsius, visible, real_to_ir=4 / 3)
+
+
 def cards(size: Size = (640, 480), seed: int = 0) -> list[defocus.Layer]:
     """Three printed cards, far to near."""
     rng = np.random.default_rng(seed)
@@ -140,6 +150,7 @@ if __name__ == "__main__":
     ir, visible = street()
     images.write(folder / "ir.png", cv2.resize(ir, (320, 240), interpolation=cv2.INTER_AREA))
     images.write(folder / "visible.jpg", visible)
+    (folder / "radiometric.jpg").write_bytes(camera_file())
     for number, frame in enumerate(stack()[0], -1):
         shot = moved(frame, 1 + 0.015 * number, 0.3 * number)
         images.write(folder / "stack" / f"{number + 2}.jpg", shot, maker="")

@@ -25,6 +25,8 @@ def blocks(page, language):
 def folder(tmp_path, street, cards, monkeypatch):
     """The files that the examples name."""
     images.write(tmp_path / "thermal.tif", street[0], maker="")
+    shutil.copy(ROOT / "experiments/samples/radiometric.jpg", tmp_path / "FLIR0001.jpg")
+    shutil.copytree(tmp_path, tmp_path / "DCIM", ignore=shutil.ignore_patterns("*.tif", "DCIM"))
     Image.fromarray(street[1]).save(tmp_path / "photo.jpg", quality=95)
     for index, frame in enumerate(cards[0]):
         images.write(tmp_path / "frames" / f"{index}.png", frame, maker="")

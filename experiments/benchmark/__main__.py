@@ -1,7 +1,7 @@
 """Times every model and metric, through command and API, beside yardsticks timed in the same run.
 
 Name any of these parts, or none for all:
-  yardsticks pairs stacks video metrics limits setup training tables
+  yardsticks pairs thermal stacks video metrics limits setup training tables
 
 Each measurement has a process of its own, and the machine should be otherwise idle. It needs Linux.
 
@@ -17,7 +17,7 @@ from common import hardware
 from common.cli import entry, text_tables
 from common.errors import FusionError
 from common.io import files
-from experiments.benchmark import fusing, research
+from experiments.benchmark import fusing, research, thermal
 from experiments.benchmark.measuring import SIZES, Options, Row
 
 log = logging.getLogger(__name__)
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 PARTS: dict[str, Callable[[Path, Options], Iterator[Row]]] = {
     "yardsticks": fusing.yardsticks,
     "pairs": fusing.pairs,
+    "thermal": thermal.cameras,
     "stacks": fusing.stacks,
     "video": fusing.videos,
     "metrics": fusing.scores,

@@ -84,13 +84,15 @@ def _split(rows: list[_Row]) -> tuple[list[_Row], list[_Row], list[_Row]]:
     return rows[:first], rows[first:end], rows[end:]
 
 
-def _is_numbering(values: np.ndarray) -> bool:
-    """Whether a row or column only counts from 0 or 1. Its corner may hold anything."""
-    return len(values) > 3 and values[1] in (0, 1, 2) and bool((np.diff(values[1:]) == 1).all())
+def _is_numbering(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether a row or column counts from 0 or 1, but for its corner, and the next does not."""
+    counts, goes_on = ((np.diff(x[np.isfinite(x)][1:]) == 1).all() for x in (first, second))
+    numbers = first[np.isfinite(first)]
+    return len(numbers) > 3 and numbers[1] in (0, 1, 2) and bool(counts and not goes_on)
 
 
 def _values(grid: list[_Row], path: Path) -> np.ndarray:
-    if _is_numbering(grid[0].values[np.isfinite(grid[0].values)]):
+    if len(grid) > 1 and _is_numbering(grid[0].values, grid[1].values):
         grid = grid[1:]
     has_labels = not any(np.isfinite(row.values[0]) for row in grid)
     width = max(
@@ -118,7 +120,7 @@ def _values(grid: list[_Row], path: Path) -> np.ndarray:
         if grid[-1].cells[width - values.shape[1]].strip().lower() == "nan":
             break
         values = values[:, 1:]
-    return values[:, 1:] if values.size and _is_numbering(values[:, 0]) else values
+    return values[:, 1:] if values.shape[1] > 1 and _is_numbering(*values.T[:2]) else values
 
 
 def _names_columns(row: _Row, width: int) -> bool:

@@ -85,8 +85,8 @@ class _Pen:
         at = left, middle + round(0.36 * self.em)
         cv2.putText(self.picture, text, at, _WHITE, _font(), self.em, 500)
 
-    def scale(self, scale: Scale, avoided: Sequence[Box]) -> Box:
-        """At the right edge, unless a spot is there."""
+    def scale(self, scale: Scale, avoided: Sequence[Box], heat: np.ndarray | None) -> Box:
+        """At the right edge, unless a spot is there, or much more heat than elsewhere."""
         em, (low, high), title = self.em, scale.span, _TITLES[scale.unit]
         labels = {tick: scale.number(tick) for tick in scale.ticks()}
         pad, bar = round(0.4 * em), round(0.8 * em)
@@ -99,7 +99,12 @@ class _Pen:
             for left in (self.width - pad - width, pad)
             for top in ((self.height - height) // 2, pad, self.height - pad - height)
         ]
-        box = min(places, key=lambda place: _overlap(place, avoided))
+        box = places[0]
+        if heat is not None:
+            hidden = {x: np.mean((heat[x[1] : x[3], x[0] : x[2]] / 255) ** 2) for x in places}
+            box = min(
+                places, key=lambda x: _overlap(x, avoided) + hidden[x] * (1 if x == box else 2)
+            )
         self.shade(box)
         left, top, bottom = box[0] + pad, box[1] + round(2.4 * em), box[3] - round(0.8 * em)
         self.write(title, (box[0] + box[2] - self.length(title)) // 2, box[1] + round(0.9 * em))
@@ -142,10 +147,13 @@ def draw(
     picture: np.ndarray,
     scale: Scale,
     spots: Sequence[Spot],
+    heat: np.ndarray | None,
     outline: np.ndarray | None = None,
-    may_move: bool = True,
 ) -> None:
-    """In place, on 8-bit RGB. `outline` is that of the thermal view, as N x 2 points."""
+    """In place, on 8-bit RGB. `outline` is that of the thermal view, as N x 2 points.
+
+    The scale keeps clear of `heat`, an 8-bit map. Without one it stays put, as it must in a clip.
+    """
     if min(picture.shape[:2]) < _SMALLEST or max(picture.shape[:2]) < 1.5 * _SMALLEST:
         return
     pen = _Pen(picture)
@@ -155,7 +163,7 @@ def draw(
             cv2.polylines(picture, corners, True, colour, thickness * pen.thin, cv2.LINE_AA)
     taken = [pen.ring_box(spot) for spot in spots]
     if scale.ticks():
-        taken.append(pen.scale(scale, taken if may_move else ()))
+        taken.append(pen.scale(scale, taken, heat))
     for spot in spots:
         text = f"{'max' if spot.is_hottest else 'min'} {scale.number(spot.value)}"
         taken.append(pen.mark(spot, text + _SIGNS[scale.unit], taken))

@@ -119,7 +119,7 @@ class Heat(Painter):
             scale = legend.Scale(colours, span, ir.unit)
             if has_room:
                 scale = legend.Scale(colours[: _TOP + 1], span, ir.unit, colours[-1])
-            legend.draw(picture, scale, spots, may_move=ir.time is None)
+            legend.draw(picture, scale, spots, thermal if ir.time is None else None)
         image = Frame(picture, ir.name, time=visible.time if visible else ir.time)
         return Fused(image, thermal, None if photograph is None else Frame(photograph), transform)
 
@@ -132,7 +132,7 @@ class Overlay(Painter):
         low, high = span
         if self.ir_range or not (values := ir.sample()).size:
             return (low + high) / 2, high
-        usual, warm, top = np.percentile(values, (50, 85, 99.95))
+        usual, warm, top = np.percentile(values, (50, 75, 99.95))
         high = min(high, top) if ir.is_picture else max(high, top)
         start = max(usual + 0.35 * (high - usual), warm)
         ends = self._smoother.follow("hot", np.array([start, high]), high - low)
@@ -164,7 +164,11 @@ class Overlay(Painter):
             spots = _moved(spots, transform.to_visible(_points(spots)))
             outline = None if transform.is_plain else transform.to_visible(_rim(transform.ir_size))
             legend.draw(
-                picture, legend.Scale(colours, hot, ir.unit), spots, outline, ir.time is None
+                picture,
+                legend.Scale(colours, hot, ir.unit),
+                spots,
+                share if ir.time is None else None,
+                outline,
             )
         image = Frame(picture, visible.name, profile=visible.profile, time=visible.time)
         shown = transform.apply(levels.scaled(ir.repaired, span))

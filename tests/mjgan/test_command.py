@@ -39,6 +39,7 @@ def test_bad_input_is_refused_and_leaves_nothing(tmp_path, pair_files):
     cut.write_bytes(visible.read_bytes()[:5000])
     refused(FUSE, *flags(tmp_path / "gone.png", visible, output), naming=["gone.png"])
     refused(FUSE, *flags(ir, cut, output), naming=[cut, "truncated"])
+    refused(FUSE, f"--ir={visible}", f"--output={output}", naming=[visible, "is a photograph"])
     refused(FUSE, *flags(visible, ir, output), naming=[visible, "swapped"])
     refused(FUSE, *flags(ir, visible, tmp_path / "out.xyz"), naming=["out.xyz"])
     refused(FUSE, *flags(ir, visible, output), "--model=best", naming=["best"])

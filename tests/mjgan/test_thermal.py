@@ -3,12 +3,15 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import mjgan
 from common import pixels
 from common.errors import FusionError
-from mjgan.thermal import levels
-from tests.support import gap
+from common.frame import Frame
+from mjgan.thermal import levels, repair
+from tests.support import gap, psnr
 
 
 @pytest.mark.parametrize(
@@ -81,3 +84,71 @@ def test_likely_mistakes_are_named(street):
         mjgan.fuse_pair(ir, visible[..., :2])
     with pytest.raises(FusionError, match="aspect ratio"):
         mjgan.fuse_pair(ir[:, :240], visible)
+
+
+@pytest.mark.parametrize(("side", "ir_range"), [(2, None), (3, None), (3, (15, 320)), (9, None)])
+def test_a_small_hot_target_is_the_brightest_thing(street, side, ir_range):
+    degrees, target = np.float32(street[0] / 25 - 300), np.s_[200 : 200 + side, 90 : 90 + side]
+    degrees[target] = 320
+    assert mjgan.fuse_pair(degrees, street[1], ir_range=ir_range)[target].min() == 255
+
+
+def test_a_saturated_area_is_white_and_the_scene_keeps_its_contrast(street):
+    ir, visible = street
+    fused = mjgan.fuse_pair(cv2.circle(ir.copy(), (50, 200), 25, 65535, -1), visible)
+    assert fused[185:215, 35:65].min() == 255
+    assert psnr(fused[:, 140:], mjgan.fuse_pair(ir, visible)[:, 140:]) > 28
+
+
+def test_a_16_bit_picture_that_clips_fuses_as_its_8_bit_copy_does(street):
+    shown = np.clip(1.3 * levels.to_display(street[0]) - 0.1, 0, 1)
+    deep, plain = (pixels.to_depth(shown, dtype, 1) for dtype in (np.uint16, np.uint8))
+    assert psnr(mjgan.fuse_pair(deep, street[1]), mjgan.fuse_pair(plain, street[1])) > 40
+
+
+@given(st.integers(0, 238), st.integers(0, 318), st.sampled_from([0, 3000, 16383, 40000, 65535]))
+def test_a_lone_pixel_is_repaired_and_a_square_of_four_never(street, row, column, value):
+    for side in (1, 2):
+        counts = street[0].copy()
+        counts[row : row + side, column : column + side] = value
+        repaired = repair.survey(Frame(counts)).values
+        assert np.count_nonzero(repaired != counts) == (side == 1)
+        assert side == 2 or street[0].min() <= repaired[row, column] <= street[0].max()
+
+
+def test_a_point_with_a_halo_and_a_hot_wire_are_real_and_a_stuck_column_is_not(street):
+    counts = street[0].copy()
+    counts[200, 20:80] = 12000
+    counts[219:222, 99:102] = [[8100, 9000, 8100], [9000, 13000, 9000], [8100, 9000, 8100]]
+    counts[:, 300] = 65535
+    repaired = repair.survey(Frame(counts)).values
+    assert (repaired[200, 21:79] == 12000).all() and repaired[220, 100] == 13000
+    assert repaired[:, 300].max() < 8300
+
+
+def shutter(level, shading=0):
+    rows, columns = np.ogrid[-1:1:240j, -1:1:320j]
+    noise = np.random.default_rng(level).normal(0, 3, (240, 320))
+    return np.uint16(level + shading * (rows**2 + columns**2) + noise)
+
+
+CLIPS = {
+    "opens on the shutter": lambda ir: [shutter(8000), ir],
+    "half open": lambda ir: [shutter(8000, 30), np.vstack([shutter(8000)[:120], ir[120:]]), ir],
+    "a pause": lambda ir: [ir, *map(shutter, range(8000, 8008)), ir + 60],
+    "a frozen pause": lambda ir: [ir, ir, ir + 60],
+    "in 8 bits": lambda ir: [np.uint8(shutter(128)), np.uint8((ir - 7800) // 2)],
+}
+
+
+@pytest.mark.parametrize("case", CLIPS)
+def test_a_clip_is_right_as_soon_as_its_shutter_opens(street, case):
+    fuser, clip = mjgan.Fuser(), CLIPS[case](street[0])
+    last = [fuser(frame, street[1]) for frame in clip][-1]
+    assert gap(last, mjgan.fuse_pair(clip[-1], street[1])) <= 1
+
+
+def test_a_closed_shutters_noise_is_not_stretched(street):
+    fuser = mjgan.Fuser()
+    fuser(*street)
+    assert fuser(shutter(8000), np.full((240, 320), 90, np.uint8)).std() < 4
