@@ -18,7 +18,7 @@ from common.result import Result
 from mjgan import tagging
 from mjgan.fusion import Fuser
 from mjgan.registration import calibration
-from mjgan.registration.transform import Transform
+from mjgan.registration.transform import ASSUMED, Transform
 from mjgan.sources import Footage, ThermalClip
 from mjgan.thermal import geometry, intake, reading
 from mjgan.thermal.levels import Range
@@ -115,6 +115,8 @@ def _register(
         if is_needed:
             raise
         transform = None
+    if transform and transform.is_assumed and not is_needed:
+        transform = None
     if transform and (transform is not start or is_own):
         return transform if is_own else _say_registered(transform, ir.name)
     if transform and is_needed:
@@ -124,6 +126,15 @@ def _register(
         return transform
     log.warning("%s: shown without its photograph, which could not be registered to it.", ir.name)
     return None
+
+
+def _finished(result: PairResult, outputs: Outputs, name: str) -> PairResult:
+    """For when the image is written, so that a refusal stays one line."""
+    if result.transform and outputs.transform:
+        result.transform.save(outputs.transform)
+    if result.transform and result.transform.is_assumed:
+        log.warning("%s: %s", name, ASSUMED)
+    return result
 
 
 def _read(ir: Path, visible: Path | None, emissivity: float | None) -> Shot:
@@ -169,13 +180,11 @@ def fuse_files(
     has_ir_size = pixels.size(result.image.pixels) == pixels.size(shot.thermal.pixels)
     result_tags = tagging.of_result(ir_tags, visible_tags, view, has_ir_size)
     images.write(outputs.image, result.image, result_tags)
-    if outputs.transform and result.transform:
-        result.transform.save(outputs.transform)
     if outputs.thermal:
         images.write(
             outputs.thermal, Frame(thermal.measured), tagging.of_values(ir_tags, thermal.unit)
         )
-    return result
+    return _finished(result, outputs, str(ir))
 
 
 def _calibrate(footage: Footage, method: Method) -> Transform | None:
@@ -212,6 +221,4 @@ def fuse_video(
     # One frame at a time and in order, but beside the decoding and encoding of its neighbours.
     fused = parallel.progress(parallel.ordered_map(fuse, pairs, 1), footage.count, "frame")
     video_writing.write(outputs.image, fused, footage.rate, sound)
-    if outputs.transform and results[0].transform:
-        results[0].transform.save(outputs.transform)
-    return results[0]
+    return _finished(results[0], outputs, str(footage.files[0]))

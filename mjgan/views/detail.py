@@ -20,7 +20,10 @@ def of(grey: np.ndarray, line: float) -> np.ndarray:
     size = np.abs(band)
     # A line is strong over several pixels, and a speck of noise is not.
     around = cv2.blur(size, (2 * round(2 * line) + 1,) * 2)
-    noise = np.clip(1.3 * np.median(pixels.sample(around)[::2, ::2]), _CLEAR / 20, _CLEAR / 5)
+    usual, brightness = (np.median(pixels.sample(x)[::2, ::2]) for x in (around, grey))
+    # In a bright picture, much the same everywhere is texture. In a dark one, it is noise.
+    most = _CLEAR / 5 / np.clip(5 * brightness, 0.1, 1)
+    noise = np.float32(np.clip(1.7 * usual, _CLEAR / 12, most))
     return band / (size + np.float32(_CLEAR / 2)) * np.clip(around / noise - 1, 0, 1)
 
 

@@ -167,7 +167,9 @@ def link(
     if is_needless or (gained < BEYOND_DOUBT and move > 1):
         near = patches.fit(image, still, 4, 0.1, terms)
         gained = min(gained, _improvement(patches, near.misfit, fit.misfit))
-        if gained < MIN_IMPROVEMENT or (is_needless and corner_movement(near.matrix, size) < move / 8):
+        if gained < MIN_IMPROVEMENT or (
+            is_needless and corner_movement(near.matrix, size) < move / 8
+        ):
             fit = near
     if not _same_scene(fixed, moving, fit, patches):
         return None

@@ -118,7 +118,8 @@ def test_an_overlay_is_the_photograph_but_where_it_is_hot(tmp_path, flir, street
     picture = command(flir, tmp_path / "a.png", "--view=overlay", "--nolegend")
     is_coloured = (picture != mjgan.read_thermal(flir).photograph).any(2)
     assert is_coloured[VIEW][street[0][VIEW] > 8150].all()
-    assert not is_coloured[street[0] < 7960].any() and not is_coloured[:, :38].any()
+    is_cool = cv2.dilate(street[0], np.ones((7, 7), np.uint8)) < 7960
+    assert is_cool.mean() > 0.3 and not is_coloured[is_cool].any() and not is_coloured[:, :38].any()
     assert (picture[140, 243] > (240, 190, 0)).all()
     assert command(flir, tmp_path / "a.png", "--view=natural").shape == street[1].shape
 
@@ -182,6 +183,13 @@ def test_a_named_photograph_of_another_scene_is_refused(tmp_path, flir):
     images.write(other := tmp_path / "other.png", drawings.stack((320, 240))[1])
     with pytest.raises(FusionError, match="mjgan-calibrate"):
         command(flir, tmp_path / "a.png", f"--visible={other}")
+
+
+def test_frames_of_one_size_that_cannot_be_confirmed_are_fused_and_named(tmp_path, street, caplog):
+    images.write(ir := tmp_path / "ir.png", np.full((240, 320), 90, np.uint8))
+    images.write(visible := tmp_path / "visible.png", street[1])
+    assert command(ir, tmp_path / "a.png", f"--visible={visible}").shape == street[1].shape
+    assert "ir.png: taken to be in register" in caplog.text
 
 
 @pytest.mark.parametrize(
