@@ -1,5 +1,7 @@
 """Draws a photograph's fine detail into palette colours, without changing their hue."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -7,8 +9,8 @@ from common import pixels
 
 _FINE, _COARSE = 0.6, 1.5  # The band of detail, as two blurs in units of the finest line.
 _SHADOW = 0.06  # Of white. Above it, detail counts by its ratio to what is around it.
-_CLEAR = 0.1  # The contrast at which a line is about as strong as it gets.
-_STRENGTHS = 0.5 * 0.75 ** np.arange(12)  # How far such a line goes towards black or white.
+_CLEAR = 0.1  # The contrast at which a line has half its greatest strength.
+_STRENGTHS = 0.8 * 0.75 ** np.arange(14)  # How far a line goes towards black or white.
 _AGREEMENT = 0.95  # The rank correlation that lightness must keep.
 
 
@@ -23,8 +25,9 @@ def of(grey: np.ndarray, line: float) -> np.ndarray:
     usual, brightness = (np.median(pixels.sample(x)[::2, ::2]) for x in (around, grey))
     # In a bright picture, much the same everywhere is texture. In a dark one, it is noise.
     most = _CLEAR / 5 / np.clip(5 * brightness, 0.1, 1)
-    noise = np.float32(np.clip(1.7 * usual, _CLEAR / 12, most))
-    return band / (size + np.float32(_CLEAR / 2)) * np.clip(around / noise - 1, 0, 1)
+    noise = np.float32(np.clip(1.4 * usual, _CLEAR / 16, most))
+    is_lit = np.clip(2 * (coarse - np.float32(math.log(_SHADOW))), 0, 1)
+    return band / (size + np.float32(_CLEAR)) * np.clip(around / noise - 1, 0, 1) * is_lit
 
 
 def drawn(picture: np.ndarray, detail: np.ndarray, strength: float) -> np.ndarray:
@@ -46,7 +49,7 @@ def strength(picture: np.ndarray, detail: np.ndarray) -> float:
     picture, detail = (pixels.resized_roughly(x)[::2, ::2].copy() for x in (picture, detail))
     plain = _ranks(picture)
     if not np.ptp(plain):
-        return float(_STRENGTHS[3])
+        return float(_STRENGTHS[4])
     for value in _STRENGTHS:
         if pixels.correlation(plain, _ranks(drawn(picture, detail, value))) > _AGREEMENT:
             return float(value)

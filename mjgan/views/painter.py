@@ -104,7 +104,7 @@ class Heat(Painter):
         picture, photograph = palettes.painted(thermal, self.palette), None
         if visible and transform:
             photograph = transform.pull(_grey(visible), size)
-            line = max(zoom / transform.zoom, min(zoom / 4, size[0] / MIN_WIDTH), 1)
+            line = max(0.8 * zoom / transform.zoom, min(zoom / 4, size[0] / 1000), 1)
             lines = detail.of(pixels.to_depth(photograph, np.float32), line)
             reached = transform.pulled_coverage(size)
             if visible.valid is not None:
@@ -155,7 +155,7 @@ class Overlay(Painter):
         line = max(min(transform.zoom / 4, len(photograph) / MIN_WIDTH), 1)
         lines = detail.of(pixels.to_depth(pixels.grey(photograph), np.float32), line)
         picture = _mixed(
-            detail.drawn(palettes.painted(ramp, self.palette), lines, 0.3), photograph, share
+            detail.drawn(palettes.painted(ramp, self.palette), lines, 0.4), photograph, share
         )
         if visible.valid is not None:
             picture[~visible.valid & (share == 0)] = 0
