@@ -40,11 +40,17 @@ def _defocus(image: np.ndarray, radii: np.ndarray) -> np.ndarray:
     return result
 
 
+def spread(layer: Layer, focus: float, aperture: float) -> np.ndarray:
+    """A layer's light as the lens spreads it, and in a last channel, how much it hides."""
+    light, alpha, depth = layer
+    return _defocus(np.dstack([light * alpha, alpha]), aperture * np.abs(depth - focus))
+
+
 def render(layers: Sequence[Layer], focus: float, aperture: float) -> np.ndarray:
     """The picture in [0, 1], focused at one depth. `aperture` is the blur radius per unit depth."""
     picture = np.zeros_like(layers[0].light)
-    for light, alpha, depth in layers:
-        seen = _defocus(np.dstack([light * alpha, alpha]), aperture * np.abs(depth - focus))
+    for layer in layers:
+        seen = spread(layer, focus, aperture)
         picture = picture * (1 - seen[..., -1:]) + seen[..., :-1]
     return np.clip(picture, 0, 1) ** (1 / GAMMA)
 

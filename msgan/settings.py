@@ -15,12 +15,20 @@ class Settings(settings.Settings):
     data: tuple[str, ...] = option(
         ("segmentation",), "Data sets by name, or folders of sharp photographs."
     )
-    batch_size: int = option(128, "Pairs in a step.", minimum=1)
+    batch_size: int = option(128, "Pairs in a step; `plus` adds a stack to each.", minimum=1)
     patch_size: int = option(256, "The side of a training pair, in pixels.", minimum=32)
     epochs: int = option(1000, "Passes over the data.", minimum=1)
     learning_rate: float = option(2e-4, "Adam's rate, for every network.", minimum=0)
     schedule: str = settings.schedule_option("stairs")
     width: int = option(64, "Channels in the first stage; Table 1 has 64.", minimum=1)
+
+    # These two are `plus`'s alone.
+    context: bool = option(
+        False, "A frame's score sees the rest of its stack, as in the shipped `plus` weights."
+    )
+    scenes: int = option(
+        0, "Examples that `plus` renders and keeps; 0 makes 15 for each photograph.", minimum=0
+    )
 
     # The rest are `paper`'s alone.
     resize: bool = option(True, "Crop pairs to --patch_size, where the paper resizes them.")
