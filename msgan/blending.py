@@ -26,6 +26,9 @@ class Scores(Protocol):
     def lead(self, at: Block, rival: np.ndarray) -> float:
         """About the most by which any score in the block exceeds `rival`'s, found cheaply."""
 
+    def is_outdone(self, at: Block) -> bool:
+        """Whether other frames are expected to be far better throughout the block."""
+
     def within(self, at: Block, part: np.ndarray) -> np.ndarray:
         """A block's scores. `part` is the frame there, as floats of which 1 is the type's top."""
 
@@ -48,11 +51,11 @@ class _Source:
             found = cv2.minMaxLoc(self.image.reshape(len(self.image), -1))[:2]
             self.limits = np.array(found, self.image.dtype)
 
-    def part(self, at: Block) -> np.ndarray:
+    def part(self, at: Block, method: int) -> np.ndarray:
         part = self.image[at]
         if self.limits is not None:
             matrix = block_matrix(self.placement, at)
-            part = geometry.warp(self.image, matrix, pixels.size(part), cv2.INTER_CUBIC)
+            part = geometry.warp(self.image, matrix, pixels.size(part), method)
             part = np.clip(part, *self.limits, out=part)
         part = exposure.apply_gain(part, self.placement.gain)
         return pixels.rescale(part, 1 / pixels.dtype_max(part.dtype), np.float32)
@@ -97,7 +100,7 @@ class _Mean:
 class Softmax:
     """The mean of the frames so far, weighted at each pixel by the exponential of their scores.
 
-    Several stacks can share the weights, as a microscope's channels do. The first is the one scored.
+    Several stacks can share the weights, as a microscope's channels do; the first is scored.
     """
 
     def __init__(self, firsts: Sequence[np.ndarray], with_depth: bool) -> None:
@@ -112,7 +115,7 @@ class Softmax:
             mean.widen(frame)
         sources = list(map(_Source, frames, placements))
         self.has_gaps |= sources[0].gaps is not None
-        height, width = self.log_total.shape
+        width, height = pixels.size(self.log_total)
 
         def add_rows(top: int) -> None:
             rows = slice(top, min(top + BLOCK[0], height))
@@ -127,7 +130,9 @@ class Softmax:
         total = self.log_total[at]
         if scores.lead(at, total) < -NEGLIGIBLE:
             return
-        parts = [source.part(at) for source in sources]
+        # Linear is six times as fast, and softens only what will hardly show.
+        method = cv2.INTER_LINEAR if scores.is_outdone(at) else cv2.INTER_CUBIC
+        parts = [source.part(at, method) for source in sources]
         own = scores.within(at, parts[0])
         sources[0].rule_out_gaps(own, at)
         lead = own - total
@@ -137,11 +142,13 @@ class Softmax:
             mean.mix(at, part, old, new)
         if self.depth is not None:
             self.depth[at] += (self.count - self.depth[at]) * (odds / (1 + odds))
-        np.add(np.maximum(own, total), np.log(1 + np.minimum(odds, 1 / odds)), out=total)
+        np.add(np.maximum(own, total), cv2.log(1 + np.minimum(odds, 1 / odds)), out=total)
 
     def results(self) -> list[Frame]:
         unseen = self.log_total < _OUTSIDE / 2 if self.has_gaps else None
-        return [x.result(unseen if unseen is not None and unseen.any() else None) for x in self.means]
+        return [
+            x.result(unseen if unseen is not None and unseen.any() else None) for x in self.means
+        ]
 
 
 def _fade_out(score: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> None:

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from common import hardware, pixels
 from msgan.plus import features, solo
-from msgan.plus.scenes import shooting
+from msgan.plus.scenes import parts, shooting
 from msgan.plus.scenes.parts import Photographs, Scene
 
 Example = dict[str, np.ndarray]
@@ -45,10 +45,10 @@ def _seen_alone(frames: np.ndarray, rng: np.random.Generator) -> Example:
 
 def _targets(scene: Scene) -> Example:
     """For each cell and frame: whether it is the best, the cost of choosing it, and calm."""
-    shares = np.array([_cells(scene.best == index) for index in range(len(scene.frames))])
+    shares = np.array([_cells(x) for x in parts.masks(scene.best, len(scene.frames))])
     cost = np.array([_cells(x) for x in scene.regret])
-    best = shares.argmax(0) == np.arange(len(shares))[:, None, None]
-    cost *= ~best * np.maximum(2 * shares.max(0) - 1, 0)  # A cell that a seam halves is free.
+    best = parts.masks(shares.argmax(0), len(shares))
+    cost *= (1 - best) * np.maximum(2 * shares.max(0) - 1, 0)  # A cell that a seam halves is free.
     calm = (cost == 0) * (0 if scene.calm is None else _cells(scene.calm))
     return {
         name: np.rint(255 * planes).astype(np.uint8)

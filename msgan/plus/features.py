@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from common import geometry, pixels
+from common import pixels
+from common.geometry import Size
 
 CELL = 4  # The network works on cells of this many pixels each way.
 MULTIPLE = 32  # A frame's sides are multiples of this.
@@ -27,13 +28,13 @@ def brightness(frame: np.ndarray) -> np.ndarray:
     return frame if frame.ndim == 2 else cv2.transform(frame, np.full((1, 3), 1 / 3))
 
 
-def coarse_share(frame: np.ndarray) -> float:
+def coarse_share(size: Size) -> float:
     """The weight of a second score, taken at a quarter of the size.
 
     There soft detail looks sharp and noise is gone. That tells a smooth surface in focus from one
     blurred to nothing, which the full size cannot.
     """
-    return min(max(frame.shape[:2]) / SOFT_SIDE, 1)
+    return min(max(size) / SOFT_SIDE, 1)
 
 
 def band(plane: np.ndarray, size: int = 3) -> np.ndarray:
@@ -70,23 +71,6 @@ def measure(grey: np.ndarray, gain: float = 1.0) -> Measures:
             broad[index, top // CELL : (top + _STRIP) // CELL] = halved(plane)
     broad[3], broad[4] = band(broad[5], 5), slope(broad[5])
     return Measures(fine, broad)
-
-
-def placed(own: Measures, matrix: np.ndarray | None, reduction: int) -> Measures:
-    """On the reference's cells, if they were taken of a frame made `reduction` times smaller.
-
-    A warp softens detail, so it is measured first and moved after.
-    """
-    if matrix is None:
-        return own
-
-    def moved(plane: np.ndarray, cell: int) -> np.ndarray:
-        reduced = geometry.at_zoom(np.vstack([matrix, [0, 0, 1]]), 1 / (cell * reduction))
-        return geometry.warp(plane, reduced, pixels.size(plane), cv2.INTER_LINEAR)
-
-    for plane in own.broad:
-        plane[:] = moved(plane, CELL)
-    return Measures(moved(own.fine, 2), own.broad)
 
 
 class Totals:

@@ -1,41 +1,59 @@
 """Scores a stack in two passes: one sums the frames up, and one judges each against that."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
 
-from common import pixels, tiles
+from common import geometry, hardware, parallel, pixels, tiles
 from common.frame import Frame
+from common.geometry import Size
 from common.models.runtime import ExportedModel
 from msgan import blending
 from msgan.alignment.plan import Placement
 from msgan.blending import Block
 from msgan.plus import features
 from msgan.plus.features import CELL, Context, Measures
-from msgan.stacking import Stack
+from msgan.spool import Spool
+from msgan.stacking import MAX_AHEAD, MAX_SPOOLED, Stack
 
-TILING = tiles.Tiling(384, 48, features.MULTIPLE // CELL)  # In cells.
-HARDNESS = 2.0  # Multiplies the scores. It was chosen on validation stacks.
+TILING = tiles.Tiling(288, 48, features.MULTIPLE // CELL)  # In cells.
+# Scores are multiplied by the first, plus the second over the number of frames. Neighbours in a
+# long stack are alike, and blending them removes noise. Both were chosen on validation stacks.
+HARDNESS = 1.0, 4.0
+OUTDONE = -2.5  # The network is trained to give the best frame about 0.
+RIM = 1 / 12  # The share of a moved frame's long side over which it fades in.
+
+Sizes = list[Measures]  # Of a frame at its full size, and at a quarter of it.
 
 
-def _measures(frame: Frame, placement: Placement) -> list[Measures]:
-    """At the full size and at a quarter of it, on the result's cells."""
+def _measures(frame: Frame, placement: Placement) -> Sizes:
+    """On the result's cells. A warp softens detail, so it is measured first and moved after."""
     gain = 1.0 if placement.gain is None else float(placement.gain.mean())
     grey = features.brightness(frame.pixels)
     full = features.measure(grey, gain / pixels.dtype_max(grey.dtype))
-    sizes = {1: full, CELL: features.measure(full.broad[-1])}
-    return [features.placed(own, placement.matrix, step) for step, own in sizes.items()]
+    sizes = [full, features.measure(full.broad[-1])]
+    if placement.matrix is not None:
+        for own, reduction in zip(sizes, (1, CELL), strict=True):
+            own.fine[:] = _moved(own.fine, placement.matrix, 2 * reduction)
+            for plane in own.broad:
+                plane[:] = _moved(plane, placement.matrix, CELL * reduction)
+    return sizes
 
 
-def _contexts(stack: Stack) -> list[Context]:
-    totals: list[features.Totals] = []
-    for sizes in stack.map_placed(_measures):
-        totals = totals or list(map(features.Totals, sizes))
-        for total, own in zip(totals, sizes, strict=True):
-            total.add(own)
-    levels = totals[0].levels()
-    return [Context(total, *levels) for total in totals]
+def _moved(plane: np.ndarray, matrix: np.ndarray, reduction: int) -> np.ndarray:
+    reduced = geometry.at_zoom(np.vstack([matrix, [0, 0, 1]]), 1 / reduction)
+    return geometry.warp(plane, reduced, pixels.size(plane), cv2.INTER_LINEAR)
+
+
+def _inset(cells: tuple[int, ...], size: Size, matrix: np.ndarray) -> np.ndarray:
+    """Lowers a moved frame's scores towards its rim, which an even blend would show as a step."""
+    ramps = []
+    for count, side in zip(cells, size[::-1], strict=True):
+        at = CELL * np.arange(count, dtype=np.float32)
+        ramps.append(np.log(np.clip(np.minimum(at, side - CELL - at) / (RIM * max(size)), 0.01, 1)))
+    return _moved(np.add.outer(*ramps), matrix, CELL)
 
 
 def _outputs(own: Measures, context: Context, model: ExportedModel) -> np.ndarray:
@@ -47,38 +65,41 @@ def _outputs(own: Measures, context: Context, model: ExportedModel) -> np.ndarra
         return np.moveaxis(found, 0, -1)
 
     places = np.broadcast_arrays(*np.indices(context.mean.shape, sparse=True))
-    return np.moveaxis(tiles.apply(of_tile, places, TILING), -1, 0)
+    return np.ascontiguousarray(np.moveaxis(tiles.apply(of_tile, places, TILING), -1, 0))
+
+
+def _cells(at: Block, margin: int = 0) -> Block:
+    rows, columns = (
+        slice(max(x.start // CELL - margin, 0), math.ceil(x.stop / CELL) + margin) for x in at
+    )
+    return rows, columns
 
 
 def _enlarged(plane: np.ndarray, at: Block) -> np.ndarray:
     """A block's pixels, from a plane of cells."""
-    top, left = (max(x.start // CELL - 1, 0) for x in at)
-    cells = plane[top : at[0].stop // CELL + 2, left : at[1].stop // CELL + 2]
+    around = _cells(at, 1)
     rows, columns = (
-        slice(x.start - CELL * first, x.stop - CELL * first)
-        for x, first in zip(at, (top, left), strict=True)
+        slice(x.start - CELL * cells.start, x.stop - CELL * cells.start)
+        for x, cells in zip(at, around, strict=True)
     )
-    return cv2.resize(cells, None, None, CELL, CELL)[rows, columns]
+    return cv2.resize(plane[around], None, None, CELL, CELL)[rows, columns]
 
 
 class _Scores:
-    def __init__(
-        self, frame: Frame, placement: Placement, contexts: list[Context], model: ExportedModel
-    ) -> None:
-        (score, far, bright), (coarse, _, _) = (
-            HARDNESS * _outputs(own, context, model)
-            for own, context in zip(_measures(frame, placement), contexts, strict=True)
-        )
-        coarse = _enlarged(coarse, np.s_[0 : score.shape[0], 0 : score.shape[1]])
-        self.score = score + np.float32(features.coarse_share(frame.pixels)) * coarse
+    """A frame's scores: one for each cell, and what each pixel's own value adds to it."""
+
+    def __init__(self, planes: np.ndarray, context: Context, hardness: float) -> None:
+        self.is_poor = planes[0] < OUTDONE
+        self.score, far, bright = planes * np.float32(hardness)
         self.ceiling = cv2.dilate(self.score + np.maximum(far + abs(bright), 0), np.ones((3, 3)))
-        self.mean, reach = contexts[0].mean, contexts[0].reach
-        self.far, self.bright = far / reach, bright / reach
+        self.mean, self.far, self.bright = context.mean, far / context.reach, bright / context.reach
 
     def lead(self, at: Block, rival: np.ndarray) -> float:
-        ceiling = self.ceiling[at[0].start // CELL :, at[1].start // CELL :]
         rival = cv2.erode(rival, np.ones((CELL, CELL)), anchor=(0, 0))[::CELL, ::CELL]
-        return float((ceiling[: rival.shape[0], : rival.shape[1]] - rival).max())
+        return float((self.ceiling[_cells(at)] - rival).max())
+
+    def is_outdone(self, at: Block) -> bool:
+        return bool(self.is_poor[_cells(at)].all())
 
     def within(self, at: Block, part: np.ndarray) -> np.ndarray:
         away = features.brightness(part) - _enlarged(self.mean, at)
@@ -88,6 +109,43 @@ class _Scores:
         return score
 
 
+def _put_by(sizes: Sizes, spool: Spool) -> Callable[[], Sizes]:
+    readers = [(spool.put(own.fine), spool.put(own.broad)) for own in sizes]
+    return lambda: [Measures(fine(), broad()) for fine, broad in readers]
+
+
+def _first_pass(stack: Stack) -> tuple[list[Context], Size, list[Callable[[], Sizes]]]:
+    """The stack's context at both sizes, its frames' size, and their measures if there is room."""
+    totals: list[features.Totals] = []
+    spool, kept = Spool(), []
+    measured = stack.map_placed(lambda x, place: (pixels.size(x.pixels), _measures(x, place)))
+    for size, sizes in measured:  # noqa: B007
+        totals = totals or list(map(features.Totals, sizes))
+        for total, own in zip(totals, sizes, strict=True):
+            total.add(own)
+        if len(stack) * sum(x.nbytes for own in sizes for x in own) <= MAX_SPOOLED:
+            kept.append(_put_by(sizes, spool))
+    levels = totals[0].levels()
+    return [Context(total, *levels) for total in totals], size, kept
+
+
 def scored(stack: Stack, model: ExportedModel) -> Iterator[tuple[Frame, blending.Scores]]:
-    contexts = _contexts(stack)
-    return stack.map_placed(lambda frame, place: (frame, _Scores(frame, place, contexts, model)))
+    contexts, size, kept = _first_pass(stack)
+    hardness = HARDNESS[0] + HARDNESS[1] / len(stack)
+
+    def score(sizes: Sizes, placement: Placement) -> _Scores:
+        planes, coarse = (_outputs(x, y, model) for x, y in zip(sizes, contexts, strict=True))
+        height, width = cells = planes.shape[1:]
+        planes[0] += features.coarse_share(size) * _enlarged(coarse[0], np.s_[0:height, 0:width])
+        if placement.matrix is not None:
+            planes[0] += _inset(cells, size, placement.matrix) / hardness
+        return _Scores(planes, contexts[0], hardness)
+
+    if not kept:
+        return stack.map_placed(lambda x, place: (x, score(_measures(x, place), place)))
+    scores = parallel.ordered_map(
+        lambda index: score(kept[index](), stack.placement(index)),
+        range(len(stack)),
+        min(hardware.cores(), MAX_AHEAD),
+    )
+    return zip(stack.map(lambda frame: frame), scores, strict=True)

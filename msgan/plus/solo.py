@@ -59,10 +59,16 @@ class _Scores:
         small = cv2.resize(grey, pixels.size(grey[::4, ::4]), interpolation=cv2.INTER_AREA)
         fine = score(grey)
         coarse = cv2.resize(score(small), pixels.size(fine))
-        self.half, self.placement = cv2.scaleAdd(coarse, coarse_share(grey), fine), placement
+        self.half, self.placement = (
+            cv2.scaleAdd(coarse, coarse_share(pixels.size(grey)), fine),
+            placement,
+        )
 
     def lead(self, at: Block, rival: np.ndarray) -> float:
         return float((self.within(at, rival) - rival).max())
+
+    def is_outdone(self, at: Block) -> bool:
+        return False  # These scores have no level that marks the best frame.
 
     def within(self, at: Block, part: np.ndarray) -> np.ndarray:
         matrix = blending.block_matrix(self.placement, at) / 2 - [0, 0, 0.25]

@@ -86,8 +86,8 @@ def cut_out(photographs: Photographs, side: int, count: int, rng: np.random.Gene
     away = [abs(np.arange(count) - end) for end in ends]
     copies = [parts.blurred(truth, sigma * n) if n else truth for n in range(np.max(away) + 1)]
     frames = np.array([np.where(inside, copies[a], copies[b]) for a, b in zip(*away, strict=True)])
-    best = np.where(inside, *ends)
-    return Scene(frames, truth, best, np.float32(best != np.arange(count)[:, None, None]))
+    best = np.where(inside, ends[0], ends[1])
+    return Scene(frames, truth, best, 1 - parts.masks(best, count))
 
 
 def _grounds(
@@ -126,7 +126,9 @@ def changing(photographs: Photographs, side: int, count: int, rng: np.random.Gen
     frames = np.array([shot(x, at, aperture) for x, at in zip(grounds, focuses, strict=True)])
     distance = cv2.distanceTransform(np.uint8(alpha[..., 0] < 0.5), cv2.DIST_L2, 5)
     near = parts.blurred(np.clip(1.15 - distance / 40, 0, 1), 4)
-    shares = np.array([parts.blurred(np.float32(radii.argmin(0) == n), 8) for n in range(count)])
+    shares = np.array([parts.blurred(x, 8) for x in parts.masks(radii.argmin(0), count)])
     ground = np.clip((grounds * (near * shares + (1 - near) / count)).sum(0), 0, 1)
     scene = _by_blur(frames, shot(ground, 0, 0), radii)
-    return scene._replace(regret=scene.regret * (distance < 3), calm=np.float32(distance > 40))
+    return scene._replace(
+        regret=scene.regret * (distance < 3), calm=(distance > 40).astype(np.float32)
+    )

@@ -25,7 +25,9 @@ def _part(photographs: Photographs, side: int, kind: int, rng: np.random.Generat
                 if kind
                 else [rng.integers(1, 5)] * 2
             )
-            cv2.ellipse(drawn, centre, np.int32(axes), rng.uniform(0, 180), 0, 360, strength, -1)
+            cv2.ellipse(
+                drawn, centre, np.array(axes, np.int32), rng.uniform(0, 180), 0, 360, strength, -1
+            )
     return drawn * (1 - rng.uniform(0, 0.9) * texture)
 
 
@@ -42,8 +44,8 @@ def _specimen(
     for _ in range(rng.integers(1, 4 if kind == 3 else 8)):
         part = _part(photographs, side, kind if rng.random() < 0.8 else int(rng.integers(3)), rng)
         depth = rng.uniform(first, last)
-        lean = np.float32(rng.choice([0, 1]) * rng.uniform(0, 0.4) * count)
-        lean = lean * parts.blotches(side, side / 3, rng) if thickness < 3 else 0
+        slant = np.float32(rng.choice([0, 1]) * rng.uniform(0, 0.4) * count)
+        lean = slant * parts.blotches(side, side / 3, rng) if thickness < 3 else 0
         part *= 2 ** rng.uniform(-1.5, 0)
         sharp += parts.blurred(part, softness)
         for index, plane in enumerate(planes):
@@ -69,7 +71,8 @@ def fluorescent(photographs: Photographs, side: int, count: int, rng: np.random.
     # The medium glows too, and more in some planes than in others.
     glow = rng.choice([0, 1]) * 2 ** rng.uniform(-6, -2) * rng.uniform(0.2, 1, (count, 1, 1))
     haze = np.float32(glow) * np.maximum(1 + 0.4 * parts.blotches(side, side / 6, rng), 0)
-    frames, brightest = planes + haze, (planes + haze).max(0)
+    frames = planes + haze
+    brightest = frames.max(0)
     # Blur around a part is left out, but nothing of the part itself.
     sharp = np.clip(1.5 * sharp + haze.max(0), frames.min(0), brightest)
     truth = brightest + np.float32(0.1 if is_confocal else 0.8) * (sharp - brightest)

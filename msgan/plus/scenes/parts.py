@@ -44,6 +44,11 @@ def chosen(planes: np.ndarray, index: np.ndarray) -> np.ndarray:
     return np.take_along_axis(planes, index[None], 0)[0]
 
 
+def masks(index: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` planes, 1 where `index` names it."""
+    return (index == np.arange(count)[:, None, None]).astype(np.float32)
+
+
 def errors(frames: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Each frame's mean squared error around each pixel."""
     return np.array([blurred(np.square(x - truth), 1.5) for x in frames])

@@ -23,7 +23,9 @@ def _unsteady(scene: Scene, rng: np.random.Generator) -> Scene:
     flicker = rng.choice([0, 0.02, 0.1], p=[0.45, 0.35, 0.2])
     shake = 0 if scene.calm is not None else rng.choice([0, 1, 3], p=[0.72, 0.2, 0.08])
     frames, truth = [], np.zeros_like(scene.truth)
-    for index, frame in enumerate(scene.frames):
+    for frame, is_best in zip(
+        scene.frames, parts.masks(scene.best, len(scene.frames)), strict=True
+    ):
         gain = np.float32(1 + rng.uniform(-flicker, flicker))
         matrix = np.column_stack([np.eye(2), rng.integers(-shake, shake + 1, 2)])
         frame, own = (
@@ -31,7 +33,7 @@ def _unsteady(scene: Scene, rng: np.random.Generator) -> Scene:
             for x in (frame, scene.truth)
         )
         frames.append(np.minimum(frame, 1))
-        truth += np.minimum(own, 1) * parts.blurred(np.float32(scene.best == index), 1)
+        truth += np.minimum(own, 1) * parts.blurred(is_best, 1)
     return scene._replace(
         frames=np.array(frames), truth=truth if scene.calm is None else scene.truth
     )
@@ -78,7 +80,8 @@ def _counted(scene: Scene, rng: np.random.Generator) -> Scene:
     offset = rng.choice([0, rng.uniform(0, 12), rng.uniform(0, 110)])
     light = rng.poisson(photons * (np.maximum(scene.frames, 0) + 2 ** rng.uniform(-10, -4)))
     noise = rng.choice([0, 1]) * peak * 2 ** rng.uniform(-8, -3.3)
-    frames = defocus.photographed(np.float32(light * (peak / photons) + offset), noise, 100, rng)
+    counts = (light * (peak / photons) + offset).astype(np.float32)
+    frames = defocus.photographed(counts, noise, 100, rng)
     floor = float(light.mean() / photons - scene.frames.mean())
     return scene._replace(frames=frames, truth=peak * (scene.truth + floor) + offset)
 
