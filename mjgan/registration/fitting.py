@@ -1,12 +1,17 @@
 """Fits a transform of a chosen form to pairs of points."""
 
 import enum
+import itertools
 
 import cv2
 import numpy as np
 
 from common.geometry import Size, projected
 from mjgan.registration import lens
+from mjgan.registration.transform import Transform
+
+_CURVED_POINTS, _CURVED_AREA = 8, 0.3  # Distortion needs so many, round so much of the frame.
+_CLOSER = 0.7  # A richer form must leave no more than this share of the miss.
 
 
 class Form(enum.IntEnum):
@@ -52,4 +57,39 @@ def distortion_between(ir: np.ndarray, other: np.ndarray, ir_size: Size, form: F
     for halvings in range(1, 10):
         step = lens.MOST / 2**halvings
         best = min((best, best - step, best + step), key=miss)
+    return best
+
+
+def fitted(
+    ir: np.ndarray, visible: np.ndarray, ir_size: Size, visible_size: Size, form: Form, radial: bool
+) -> Transform:
+    distortion = distortion_between(ir, visible, ir_size, form) if radial else 0.0
+    matrix = matrix_between(lens.straightened(ir, ir_size, distortion), visible, form)
+    return Transform(matrix, ir_size, visible_size, distortion)
+
+
+def misses(transform: Transform, ir: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """In infrared pixels."""
+    return np.linalg.norm(transform.to_ir(visible) - ir, axis=-1)
+
+
+def simplest(
+    ir: np.ndarray, visible: np.ndarray, ir_size: Size, visible_size: Size, tolerance: float
+) -> Transform | None:
+    """The first form that meets the points to within that many infrared pixels, or the closest.
+
+    A richer form would follow the points' errors, and stray far from the truth beyond them.
+    """
+    area = cv2.contourArea(cv2.convexHull(ir.astype(np.float32))) / np.prod(ir_size)
+    curved = (False, True) if len(ir) >= _CURVED_POINTS and area >= _CURVED_AREA else (False,)
+    best, least = None, np.inf
+    for form, radial in itertools.product(Form, curved):
+        found = fitted(ir, visible, ir_size, visible_size, form, radial)
+        if np.linalg.cond(found.matrix[:2, :2]) > 10:  # It would flatten the frame to a line.
+            continue
+        miss = misses(found, ir, visible).mean()
+        if miss <= tolerance:
+            return found
+        if miss < _CLOSER * least:
+            best, least = found, miss
     return best

@@ -4,12 +4,12 @@ import csv
 import re
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from common.errors import FusionError
 from common.geometry import Size
 from common.io import files
+from mjgan.registration import fitting
 from mjgan.registration.transform import Transform
 
 COLUMNS = ("ir_x", "ir_y", "visible_x", "visible_y")
@@ -43,30 +43,16 @@ def read(path: Path) -> np.ndarray:
 
 
 def fit(points: np.ndarray, ir_size: Size, visible_size: Size, name: str = "points") -> Transform:
-    """The simplest of similarity, affine and perspective that meets the points.
-
-    A richer form would follow the errors of marking, and stray far from the points.
-    """
-    ir, visible = np.hsplit(np.asarray(points, np.float32), 2)
+    """The simplest transform that meets the points."""
+    ir, visible = map(np.ascontiguousarray, np.hsplit(np.asarray(points, float), 2))
     if len(ir) < 4 or np.linalg.svd(ir - ir.mean(0), compute_uv=False)[1] < 2:
         raise FusionError(f"{name}: needs four or more point pairs, not all in one line")
     if (ir > ir_size).any() or (visible > visible_size).any() or (points < -1).any():
         raise FusionError(f"{name}: a point lies outside its frame; are the columns swapped?")
-    ir, visible = np.ascontiguousarray(ir), np.ascontiguousarray(visible)
-    candidates = (
-        cv2.estimateAffinePartial2D(ir, visible, ransacReprojThreshold=1e9)[0],
-        cv2.estimateAffine2D(ir, visible, ransacReprojThreshold=1e9)[0],
-        cv2.findHomography(ir, visible)[0],
-    )
-    misses = np.full(len(ir), np.inf)
-    for found in candidates:
-        if found is None:
-            continue
-        matrix = np.vstack([found, [0, 0, 1]])[:3]
-        back = cv2.perspectiveTransform(visible[None], np.linalg.pinv(matrix))[0]
-        misses = np.linalg.norm(back - ir, axis=1)
-        if misses.mean() <= TOLERANCE:
-            break
-    if not misses.max() <= WORST:
+    transform = fitting.simplest(ir, visible, ir_size, visible_size, TOLERANCE)
+    if not transform:
+        raise FusionError(f"{name}: the points disagree, or lie in one line in the visible frame")
+    misses = fitting.misses(transform, ir, visible)
+    if not misses.max() <= WORST * max(ir_size[0] / 640, 1):
         raise FusionError(f"{name}: the points disagree; pair {misses.argmax() + 1} fits worst")
-    return Transform(matrix, ir_size, visible_size)
+    return transform

@@ -1,5 +1,6 @@
 """Finds where an infrared frame lies, from coarse to fine, and how strong the evidence is."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -34,6 +35,10 @@ class Fit(NamedTuple):
     form: Form = Form.SIMILAR
     radial: bool = False
     rival: float = 0.0  # The evidence for the best fit elsewhere.
+
+
+def spread(pairs: Sequence[Pair], most: int) -> Sequence[Pair]:
+    return pairs[:: math.ceil(len(pairs) / most)]
 
 
 def _placed(pairs: Sequence[Pair], guess: Transform) -> Fit:
@@ -77,7 +82,7 @@ def near(pairs: Sequence[Pair], start: Transform) -> Fit:
 
 def anywhere(pairs: Sequence[Pair], spans: Sequence[Span]) -> Fit:
     """The best fit at any place, and at those zooms and rolls."""
-    some = pairs[:: -(-len(pairs) // _SWEPT_PAIRS)]
+    some = spread(pairs, _SWEPT_PAIRS)
     placed = parallel.ordered_map(
         lambda x: _placed(some, x), sweep.proposals(some, spans, _PROPOSALS)
     )
