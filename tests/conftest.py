@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from common import pixels
 from common.io import images
 from experiments import drawings
 from mjgan.thermal import levels
+from tests.support import need
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # It is very slow on a batch of one.
@@ -54,3 +56,34 @@ def data(tmp_path_factory):
         images.write(folder / f"images/{seed}.png", visible)
         images.write(folder / f"masks/{seed}.png", (ir > 7980).astype(np.uint8) * 255)
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The chromium that is on the PATH. Playwright only drives it, and downloads nothing."""
+    from playwright.sync_api import sync_playwright
+
+    need(path := shutil.which("chromium"), "chromium is not on the PATH")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as found:
+        yield found
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a file in a tab, offline. A script that fails, or any request, fails the test."""
+    faults = []
+    with browser.new_context(offline=True, viewport={"width": 1280, "height": 900}) as context:
+
+        def open_file(path):
+            def check(request):
+                if request.url != path.as_uri() and not request.url.startswith(("data:", "blob:")):
+                    faults.append(f"asked for {request.url}")
+
+            page = context.new_page()
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("request", check)
+            page.goto(path.as_uri())
+            return page
+
+        yield open_file
+    assert not faults

@@ -33,6 +33,13 @@ def need_data(*names):
         need(datasets.is_present(name), f"the {name} data set is not in {datasets.data_dir()}")
 
 
+def need_field(name):
+    """The path of a real camera's file or folder."""
+    path = datasets.data_dir() / "field" / name
+    need(path.exists(), f"{path} is missing")
+    return path
+
+
 def program(*words):
     """What another program prints."""
     need(shutil.which(words[0]), f"{words[0]} is not on the PATH")

@@ -144,6 +144,8 @@ def test_the_wheel_works_outside_the_checkout_without_the_extras(tmp_path):
         )
         assert gap(images.read(tmp_path / f"{model}.png"), mjgan.fuse_pair(ir, visible, model)) == 0
         assert gap(images.read(tmp_path / f"{model}.tif"), msgan.fuse_stack(frames, model)) == 0
+    command("mjgan-calibrate", *pair, "--page=points.html")
+    assert "save.onclick" in (tmp_path / "points.html").read_text()
     assert b"Q_CB" in command("fusion-score", "--fused=plus.tif", "paper.tif", "paper.png")
     assert len(list(site.glob("checkpoints/*/generator.onnx"))) == 4
     assert (site / "common/data/manifests/ivif.csv").exists() and len(

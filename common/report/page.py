@@ -20,7 +20,8 @@ SCORED = 1024  # Larger images are scored on a square of this side from the midd
 Named = tuple[str, np.ndarray]
 
 
-def _image(image: np.ndarray, label: str, suffix: str = "jpeg") -> str:
+def embedded(image: np.ndarray, label: str, suffix: str = "jpeg") -> str:
+    """An 8-bit image as an HTML element that holds its pixels."""
     data = cv2.imencode(f".{suffix}", pixels.rgb(image)[..., ::-1])[1].tobytes()
     source = f"data:image/{suffix};base64,{base64.b64encode(data).decode()}"
     return f'<img alt="{html.escape(label)}" src="{source}">'
@@ -28,7 +29,7 @@ def _image(image: np.ndarray, label: str, suffix: str = "jpeg") -> str:
 
 def _row(pictures: Sequence[Named], suffix: str = "jpeg") -> str:
     figures = "".join(
-        f"<figure>{_image(x, name, suffix)}<figcaption>{html.escape(name)}</figcaption></figure>"
+        f"<figure>{embedded(x, name, suffix)}<figcaption>{html.escape(name)}</figcaption></figure>"
         for name, x in pictures
     )
     return f'<div class="row">{figures}</div>'
@@ -73,8 +74,8 @@ def section(outcome: Result) -> str:
     return f"""<section><h2>{html.escape(title)}</h2>
 <p>{pixels.describe(fused)}, fused by {html.escape(model)}.
 Drag to compare {html.escape(name)} (left) with the result (right).</p>
-<div class="compare">{_image(pixels.shrink(fused, LARGE), "Result")}
-{_image(pixels.shrink(before, LARGE), name)}
+<div class="compare">{embedded(pixels.shrink(fused, LARGE), "Result")}
+{embedded(pixels.shrink(before, LARGE), name)}
 <input type="range" value="50" step="any" aria-label="Before and after"></div>
 <h3>Sources and result</h3>{_row([(n, pixels.shrink(x, SMALL)) for n, x in (*sources, result)])}
 <h3>100% crops</h3>{"".join(crops)}{_scores(sources, result, group)}</section>"""

@@ -14,15 +14,22 @@ from mjgan.registration.search import Fit
 from mjgan.registration.transform import WAYS_ON, Transform, same_shape
 from mjgan.thermal import intake, levels
 
-# Evidence, in deviations of chance. The best fit of unrelated training frames seldom reaches 6.
+# Evidence, in deviations of chance. The best fit of unrelated training frames has about 5.
 LIKELY, SURE, BEYOND_DOUBT = 6.5, 9.0, 11.0
-_LEAD = 1.15  # How many times the evidence for any other place a fit must have.
+_RIVALS, _LEADS = (6, 10, 40), (0.8, 2.5, 4)  # Another place's evidence, and the lead it asks.
 _SLIGHT, _NOTHING = 0.02, 0.0008  # Mean movements, as shares of the width.
 _SIMILAR_GAIN, _BENT_GAIN = 2.0, 4.5  # How many times the support a slight move must bring.
 _FEW_EDGES, _MANY_EDGES, _HINT = 0.05, 0.12, 4.0
 _MIN_SIDE, _MOST_OBLONG = 24, 5
 
 Frames = Iterable[tuple[np.ndarray | Frame, np.ndarray | Frame]]
+
+
+def _thermal(ir: Frame) -> Pyramid:
+    """One hot thing can leave the rest faint, but no less clear, so the rest sets the contrast."""
+    shown = levels.to_display(ir)
+    low, high = np.percentile(pixels.sample(shown)[::3, ::3], (20, 80))
+    return Pyramid(shown, float(np.clip(2 * (high - low), 0.002, 0.25)))
 
 
 def prepare(frames: Frames, name: str, start: Transform | None = None) -> list[Pair]:
@@ -34,8 +41,7 @@ def prepare(frames: Frames, name: str, start: Transform | None = None) -> list[P
         sizes = sizes or Transform(np.eye(3), pixels.size(ir.pixels), pixels.size(visible.pixels))
         sizes.check(ir.pixels, visible.pixels, name)
         photograph = Pyramid(pixels.grey(visible.without_highlights()), visible.white)
-        # One hot thing can leave the rest of a thermal frame faint, but no less clear.
-        pairs.append(Pair(Pyramid(levels.to_display(ir), 0.25), photograph))
+        pairs.append(Pair(_thermal(ir), photograph))
     if not pairs:
         raise FusionError(f"{name}: has no frames")
     return pairs
@@ -46,26 +52,36 @@ def _can_be_searched(pair: Pair) -> bool:
     return all(min(size) >= max(_MIN_SIDE, max(size) / _MOST_OBLONG) for size in sizes)
 
 
-def _anywhere(pairs: Sequence[Pair], needed: float, thorough: bool) -> Fit | None:
+def _stands_alone(fit: Fit) -> bool:
+    """Where a scene repeats, wrong places have true evidence too, so the lead must be more."""
+    return bool(fit.evidence - fit.rival >= np.interp(fit.rival, _RIVALS, _LEADS))
+
+
+def _effort(cautious: bool) -> int:
+    """How many of the spans to try. The last takes too long for every pair that is fused."""
+    return 2 if cautious else 3
+
+
+def _anywhere(pairs: Sequence[Pair], needed: float, effort: int) -> Fit | None:
     """The more places are tried, the better chance does, so the later spans need more."""
-    for spans in (search.LEVEL, search.TILTED, search.TURNED)[: 2 + thorough]:
+    for spans in (search.LEVEL, search.TILTED, search.TURNED)[:effort]:
         fit = search.anywhere(pairs, spans)
-        if fit.evidence >= max(needed, _LEAD * fit.rival):
+        if fit.evidence >= needed and _stands_alone(fit):
             return fit
         needed = max(needed, SURE, _LEAD * fit.evidence)
     return None
 
 
-def _from_start(pairs: Sequence[Pair], start: Transform, thorough: bool) -> Transform:
+def _from_start(pairs: Sequence[Pair], start: Transform, cautious: bool) -> Transform:
     near = search.near(pairs, start)
     # A digital zoom or a crop can put a camera's word far out.
-    fit = near if near.evidence >= LIKELY else _anywhere(pairs, SURE, thorough)
+    fit = near if near.evidence >= LIKELY else _anywhere(pairs, SURE, _effort(cautious))
     return search.polished(pairs, fit).transform if fit else start
 
 
 def _is_hint_enough(pairs: Sequence[Pair], hint: float) -> bool:
     """Frames full of edges must show that some of them meet. The fewer, the less is asked."""
-    edginess = max(min(pair.ir.edginess, pair.visible.edginess) for pair in pairs)
+    edginess = max(pair.edginess for pair in pairs)
     return bool(max(hint, 0) >= np.interp(edginess, (_FEW_EDGES, _MANY_EDGES), (0, _HINT)))
 
 
@@ -85,8 +101,9 @@ def _from_plain(pairs: Sequence[Pair], plain: Transform, cautious: bool) -> Tran
     if fit.evidence < (LIKELY if is_slight else BEYOND_DOUBT):
         hint = search.hint(pairs, plain)
         needed = SURE if is_one_size or hint >= _HINT else LIKELY
-        fit = _anywhere(pairs, max(needed, fit.evidence), not cautious) or fit
-        if fit.evidence < max(LIKELY, _LEAD * hint):
+        effort = _effort(cautious) if fit.evidence < LIKELY else 1
+        fit = _anywhere(pairs, max(needed, fit.evidence), effort) or fit
+        if fit.evidence < max(LIKELY, hint + _LEADS[0]):
             if not (is_one_size or _is_hint_enough(pairs, hint)):
                 return None
             return _assumed(plain)
@@ -99,24 +116,19 @@ def _from_plain(pairs: Sequence[Pair], plain: Transform, cautious: bool) -> Tran
 
 
 def decide(
-    pairs: Sequence[Pair], name: str, cautious: bool = True, start: Transform | None = None
-) -> Transform:
-    """As `calibrate`, for pairs that are prepared already."""
-    sizes, found = (pairs[0].ir.size, pairs[0].visible.size), None
+    pairs: Sequence[Pair], cautious: bool = True, start: Transform | None = None
+) -> Transform | None:
+    """As `calibrate`, for pairs that are prepared already. None is a refusal."""
+    sizes = pairs[0].ir.size, pairs[0].visible.size
+    plain = Transform.plain(*sizes) if same_shape(*sizes) else None
     if not _can_be_searched(pairs[0]):
-        return start or _assumed(Transform.plain(*sizes, name))
+        return start or (plain and _assumed(plain))
     if start:
-        return _from_start(pairs, start, not cautious)
-    if same_shape(*sizes):
-        found = _from_plain(pairs, Transform.plain(*sizes), cautious)
-    elif fit := _anywhere(pairs, LIKELY, not cautious):
-        found = search.polished(pairs, fit).transform
-    if not found:
-        raise FusionError(
-            f"{name}: could not be registered: its edges match no one part of the visible frame, "
-            f"so the two may show different scenes; if they show the same, {WAYS_ON}"
-        )
-    return found
+        return _from_start(pairs, start, cautious)
+    if plain:
+        return _from_plain(pairs, plain, cautious)
+    fit = _anywhere(pairs, LIKELY, _effort(cautious))
+    return search.polished(pairs, fit).transform if fit else None
 
 
 def calibrate(
@@ -127,7 +139,12 @@ def calibrate(
     If `cautious`, frames that are nearly in register are left so. If not, small corrections are
     made too, and time is taken to try the infrared frame every way round.
     """
-    return decide(prepare(frames, name, start), name, cautious, start)
+    if found := decide(prepare(frames, name, start), cautious, start):
+        return found
+    raise FusionError(
+        f"{name}: could not be registered: its edges match no one part of the visible frame, so "
+        f"the two may show different scenes; if they show the same, {WAYS_ON}"
+    )
 
 
 def register(

@@ -34,26 +34,29 @@ class _View(NamedTuple):
     visible: np.ndarray
 
 
-def _corners(frame: Pyramid, widths: Sequence[int]) -> np.ndarray:
-    """The largest grid that is found. Glare or blur can hide a part of it from any one try."""
-    best = np.zeros((0, 0, 2))
+def _grids(frame: Pyramid, widths: Sequence[int]) -> dict[tuple[int, ...], np.ndarray]:
+    """The grids that are found, by their sides. Glare or blur can mislead any one try."""
+    found = {}
     for width, way in itertools.product(widths, _WAYS):
         size = edges.size_at(frame.size, edges.zoom_to(frame.size, width))
         image = pixels.to_depth(pixels.stretch(frame.resized(size) ** 2), np.uint8, 1)
         is_found, points, layout = cv2.findChessboardCornersSBWithMeta(
             image, (3, 3), cv2.CALIB_CB_LARGER | way
         )
-        if is_found and points.size > best.size:
-            best = projected(points.reshape(*layout.shape, 2), scaling(size, frame.size))
-    return best
+        if is_found and layout.size >= _FEWEST_CORNERS:
+            corners = projected(points.reshape(*layout.shape, 2), scaling(size, frame.size))
+            found[tuple(sorted(layout.shape))] = corners
+    return found
 
 
 def _view(pair: Pair) -> _View | None:
-    ir = _corners(pair.ir, _IR_WIDTHS)
-    if ir.size < 2 * _FEWEST_CORNERS:
-        return None
-    visible = _corners(pair.visible, _VISIBLE_WIDTHS)
-    return _View(pair, ir, visible) if sorted(ir.shape) == sorted(visible.shape) else None
+    ir = _grids(pair.ir, _IR_WIDTHS)
+    visible = _grids(pair.visible, _VISIBLE_WIDTHS) if ir else {}
+    for sides in sorted(ir.keys() & visible.keys()):
+        # A part of the board need not be the same part in both frames.
+        if not any(np.less_equal(sides, other).all() for other in {*ir, *visible} - {sides}):
+            return _View(pair, ir[sides], visible[sides])
+    return None
 
 
 def _matched(view: _View, turn: complex) -> np.ndarray | None:
@@ -70,23 +73,31 @@ def _matched(view: _View, turn: complex) -> np.ndarray | None:
     return None
 
 
+def _levelled(ir: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """The boards' visible corners, as if all stood at one distance.
+
+    Parallax shifts each board by its own amount, which must not be taken for a lens's shape.
+    """
+    own = [(x - x.mean(1, keepdims=True)).reshape(-1, 2) for x in (ir, visible)]
+    matrix = fitting.matrix_between(own[0], own[1], Form.SIMILAR)
+    shifts = (visible - projected(ir, matrix)).mean(1, keepdims=True)
+    return visible - shifts + shifts.mean(0)
+
+
 def _calibration(views: Sequence[_View], turn: complex) -> Calibration | None:
     boards = [points for view in views if (points := _matched(view, turn)) is not None]
     if len(boards) < len(views):
         return None
     sizes = views[0].pair.ir.size, views[0].pair.visible.size
     ir, visible = np.split(np.array(boards), 2, -1)
-    # Parallax shifts each board by its own amount, which must not be taken for a lens's shape.
-    level = visible
-    for _ in range(8):
-        rough = fitting.fitted(ir.reshape(-1, 2), level.reshape(-1, 2), *sizes, Form.SIMILAR, False)
-        shifts = (visible - rough.to_visible(ir)).mean(1, keepdims=True)
-        level = visible - shifts + shifts.mean(0)
-    points = ir.reshape(-1, 2), level.reshape(-1, 2)
-    transform = fitting.simplest(*points, *sizes, _TOLERANCE)
-    if not transform or fitting.misses(transform, *points).mean() > _WORST * sizes[0][0]:
-        return None
-    return Calibration(transform, len(boards), float(fitting.misses(transform, ir, visible).mean()))
+    attempts = (visible, _TOLERANCE), (_levelled(ir, visible), _WORST * sizes[0][0])
+    for corners, most in attempts:
+        both = ir.reshape(-1, 2), corners.reshape(-1, 2)
+        transform = fitting.simplest(*both, *sizes, _TOLERANCE)
+        if transform and fitting.misses(transform, *both).mean() <= most:
+            miss = fitting.misses(transform, ir, visible).mean()
+            return Calibration(transform, len(boards), float(miss))
+    return None
 
 
 def calibrate(pairs: Sequence[Pair]) -> Calibration | None:

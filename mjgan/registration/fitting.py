@@ -10,7 +10,7 @@ from common.geometry import Size, projected
 from mjgan.registration import lens
 from mjgan.registration.transform import Transform
 
-_CURVED_POINTS, _CURVED_AREA = 8, 0.3  # Distortion needs so many, round so much of the frame.
+_CURVED_POINTS, _CURVED_AREA = 8, 0.35  # Distortion needs so many, over so much of the frame.
 _CLOSER = 0.7  # A richer form must leave no more than this share of the miss.
 
 
@@ -80,7 +80,7 @@ def simplest(
 
     A richer form would follow the points' errors, and stray far from the truth beyond them.
     """
-    area = cv2.contourArea(cv2.convexHull(ir.astype(np.float32))) / np.prod(ir_size)
+    area = np.prod(np.ptp(ir, axis=0) / ir_size)
     curved = (False, True) if len(ir) >= _CURVED_POINTS and area >= _CURVED_AREA else (False,)
     best, least = None, np.inf
     for form, radial in itertools.product(Form, curved):

@@ -1,6 +1,7 @@
 """Calibrates a rig from points that the user has marked in both frames."""
 
 import csv
+import json
 import re
 from pathlib import Path
 
@@ -25,10 +26,11 @@ def _header(line: str) -> tuple[str, list[str]]:
 def read(path: Path) -> np.ndarray:
     """N x 4, from the CSV rows under a header that names COLUMNS, in any order."""
     files.check_input(path)
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    data = path.read_bytes()
+    lines = data.decode(json.detect_encoding(data), "replace").splitlines()
     start = next((n for n, line in enumerate(lines) if set(COLUMNS) <= set(_header(line)[1])), None)
     if start is None:
-        raise FusionError(f"{path}: needs a UTF-8 CSV header with {','.join(COLUMNS)}")
+        raise FusionError(f"{path}: needs a CSV header with {','.join(COLUMNS)}")
     delimiter, names = _header(lines[start])
     points = []
     for number, row in enumerate(csv.reader(lines[start + 1 :], delimiter=delimiter), start + 2):

@@ -72,3 +72,7 @@ class Pyramid:
 class Pair(NamedTuple):
     ir: Pyramid
     visible: Pyramid
+
+    @property
+    def edginess(self) -> float:
+        return min(self.ir.edginess, self.visible.edginess)

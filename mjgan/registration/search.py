@@ -23,6 +23,7 @@ TURNED = [Span(0.7, 1.6, range(turn - 44, turn + 45, 4)) for turn in (0, 90, 180
     Span(1.6, 4.5, (turn - 3, turn, turn + 3)) for turn in (90, 180, 270)
 ]
 _PROPOSALS, _FINALISTS = 8, 3
+_RUNAWAY = 1.8  # With so many times the next one's evidence, a place needs no comparing.
 _SWEPT_PAIRS = 4
 _ELSEWHERE = 0.1  # Of the infrared frame's width.
 _WORTH = 0.8, 0.025  # What each further parameter must add: in deviations, and as a share.
@@ -88,6 +89,8 @@ def anywhere(pairs: Sequence[Pair], spans: Sequence[Span]) -> Fit:
     )
     finalists: list[Fit] = []
     for fit in sorted(placed, key=lambda x: -x.evidence):
+        if finalists and finalists[0].evidence > _RUNAWAY * fit.evidence:
+            break
         if all(fit.transform.distance(x.transform) > _ELSEWHERE for x in finalists):
             finalists.append(fit)
     weighed = parallel.ordered_map(lambda x: _weighed(pairs, x), finalists[:_FINALISTS])
