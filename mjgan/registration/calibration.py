@@ -68,7 +68,7 @@ def _anywhere(pairs: Sequence[Pair], needed: float, effort: int) -> Fit | None:
         fit = search.anywhere(pairs, spans)
         if fit.evidence >= needed and _stands_alone(fit):
             return fit
-        needed = max(needed, SURE, _LEAD * fit.evidence)
+        needed = max(needed, SURE, fit.evidence + _LEADS[1])
     return None
 
 
