@@ -2,6 +2,6 @@
 
 from common import __version__
 from common.errors import FusionError
-from msgan.fusion import fuse_stack, fuse_stack_with_depth
+from msgan.fusion import fuse_hyperstack, fuse_stack, fuse_stack_with_depth
 
-__all__ = ["FusionError", "__version__", "fuse_stack", "fuse_stack_with_depth"]
+__all__ = ["FusionError", "__version__", "fuse_hyperstack", "fuse_stack", "fuse_stack_with_depth"]

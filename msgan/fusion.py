@@ -3,14 +3,16 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from common.errors import FusionError
 from common.frame import Frame
-from common.io.frames import LazyFrame
+from common.io import files
+from common.io.frames import FrameSource, LazyFrame
 from common.models import runtime
+from msgan import projection
 from msgan.paper.inference import Paper
 from msgan.plus.inference import Plus
 from msgan.spool import Spool
@@ -82,3 +84,35 @@ def fuse_stack_with_depth(
     image, depth = _fuse(frames, load(model, "depth"), Handling(align, **options), with_depth=True)
     assert depth is not None
     return image.pixels, depth * np.float32(z_step)
+
+
+class FusedHyperstack(NamedTuple):
+    image: np.ndarray  # T x C x H x W, and x 3 for RGB planes.
+    depth: np.ndarray | None  # T x C x H x W, with one channel if one decides. `paper` has none.
+    unit: str  # Of the depth: the file's, or "plane" if it gives no Z step.
+
+
+def fuse_hyperstack(
+    path: str | Path,
+    model: str | Path = "plus",
+    align: bool = True,
+    *,
+    focus_channel: int | None = None,
+    image: int = 0,
+    **options: Any,
+) -> FusedHyperstack:
+    """Fuses an ImageJ or OME-TIFF file along Z. `image` chooses among an OME file's positions."""
+    from common.io import hyperstack  # Imported late: arrays should not wait for the TIFF library.
+
+    loaded = load(model, "" if focus_channel is None else "focus_channel")
+    found = hyperstack.find(FrameSource.open(files.expanded(path)).paths)
+    if not found:
+        raise FusionError(f"{path}: is not an ImageJ or OME hyperstack; use fuse_stack")
+    if not 0 <= image < len(found):
+        raise FusionError(f"{path}: has no image {image} among {len(found)}")
+    source, how = found[image], Handling(align, **options)
+    planes, depths, _ = projection.project(source, loaded, how, focus_channel, loaded.has_depth)
+    fused = np.array([[source.as_stored(plane()) for plane in time] for time in planes])
+    depth, known = np.array([[x().pixels for x in time] for time in depths]), source.calibration
+    depth = depth * np.float32(known.z_step or 1)
+    return FusedHyperstack(fused, depth if loaded.has_depth else None, known.z_unit or "plane")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from common.errors import FusionError
-from common.io import folders, formats, images
+from common.io import files, folders, formats, images
 from common.io.frames import FrameSource
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,8 @@ def _is_stack(path: Path) -> bool:
     if not path.is_file() or formats.is_video(path) or formats.suffix(path) in formats.UNREAD:
         return True
     try:
-        return formats.suffix(path) in formats.TIFF and len(FrameSource([path])) > 1
+        is_paged = formats.suffix(path) in formats.TIFF and len(FrameSource([path])) > 1
+        return is_paged and not images.is_ours(path)  # A fused hyperstack has pages too.
     except FusionError:
         return True
 
@@ -70,3 +71,31 @@ def find_stacks(inputs: Sequence[Path], outputs: Collection[Path]) -> dict[str, 
         elif path not in stacks and (folders.is_still(path) or path in inputs):
             log.warning("%s: left out, as it is not a stack.", path)
     return _named([path for path in stacks if path not in earlier])
+
+
+def split_stacks(inputs: Sequence[Path], outputs: Collection[Path]) -> dict[str, list[Path]]:
+    """The stacks on a card, each named for its first and last shots."""
+    from msgan import splitting
+
+    ours, found = {path.resolve() for path in outputs}, []
+    for path in inputs:
+        if not path.is_dir():
+            files.check_input(path)
+            found.append(path)
+            continue
+        found += folders.without_earlier_results(folders.stills(path, prefer_raw=True))
+        for inside in folders.entries(path):
+            if formats.is_video(inside):
+                found.append(inside)
+            elif inside.is_dir() and inside.resolve() not in ours:
+                log.warning("%s: left out, as --split does not look into subfolders.", inside)
+    whole = [path for path in found if path.is_file() and _is_stack(path)]
+    stacks = {name: [path] for name, path in _named(whole).items()}
+    for shots in splitting.split([path for path in found if path not in whole]):
+        name = f"{shots[0].stem}-{shots[-1].stem}"
+        while name in stacks:  # Two folders of a card can have the same file names.
+            name = f"{shots[0].absolute().parent.name}_{name}"
+        stacks[name] = shots
+    if not stacks:
+        raise FusionError(f"{inputs[0]}: holds no two shots in a row of one scene")
+    return stacks

@@ -43,6 +43,12 @@ class Model(Protocol):
     def fuse(self, stack: "Stack", with_depth: bool) -> Stacked: ...
 
 
+class Chooser(Model, Protocol):
+    """A model that `has_depth` chooses among the frames, so one stack can choose for others."""
+
+    def fuse_together(self, stacks: Sequence["Stack"], with_depth: bool) -> list[Stacked]: ...
+
+
 @dataclass(frozen=True)
 class Handling:
     """What the user chooses about a stack. docs/guide/focus.md explains each."""
@@ -70,22 +76,30 @@ class Stack:
     """
 
     def __init__(
-        self, frames: Iterable[LazyFrame], handling: Handling, is_z_stack: bool = False
+        self,
+        frames: Iterable[LazyFrame],
+        handling: Handling,
+        is_z_stack: bool = False,
+        numbers: Sequence[int] | None = None,
     ) -> None:
-        """`is_z_stack` is for a microscope's file that says so, which vouches for one scene."""
-        self.handling, self._frames, self._is_z_stack = handling, frames, is_z_stack
+        """`is_z_stack` is for a microscope's file that says so. `numbers` replace the screening."""
+        self.handling, self.frames, self._is_z_stack = handling, frames, is_z_stack
         self._spooled: dict[int, LazyFrame] = {}
         found = list(_in_order(self._surveyor(), enumerate(frames)))
         self._paths, self._surveyed = [x for x, _ in found], [x for _, x in found]
         self.names = [x.name for x in self._surveyed]
         self._check()
         self.left_out: dict[int, str] = {}  # Why, by the frame's number.
-        self._use(range(len(found)))
-        self._screen(screening.BLANK)
-        self._screen(screening.SPOILT)
+        self._use(numbers or range(len(found)))
+        if not numbers:
+            self._screen(screening.BLANK)
+            self._screen(screening.SPOILT)
         self.is_sections = screening.are_sections(self._sketches)
-        self._keeps_brightness = self.is_sections or exposure.really_differ(self._sketches)
-        if not self.is_sections:  # A section's glow is part of the specimen.
+        is_measurement = is_z_stack and not any(x.has_colour for x in self._sketches)
+        self._keeps_brightness = (
+            is_measurement or self.is_sections or exposure.really_differ(self._sketches)
+        )
+        if not numbers and not self.is_sections:  # A section's glow is part of the specimen.
             in_order = screening.OUT_OF_SWEEP if handling.align else {}
             self._screen(screening.OUT_OF_FOCUS | in_order, may_be_reference=True)
         scales.check_profiles(self._sketches, self._sketches[self.reference])
@@ -97,6 +111,8 @@ class Stack:
         def look(item: tuple[int, LazyFrame]) -> tuple:
             number, lazy = item
             frame = lazy.read()
+            if not self._is_z_stack:  # A measurement may well be below 0.
+                frame.check_not_signed()
             if lazy.path and decoded.size + frame.pixels.nbytes <= MAX_SPOOLED:
                 self._spooled[number] = LazyFrame(decoded.put_frame(frame))
             return lazy.path, survey.sketch(frame, greys)
@@ -171,7 +187,7 @@ class Stack:
         if all(number in self._spooled for number in self.numbers):
             return (self._spooled[number] for number in self.numbers)
         used = set(self.numbers)
-        return (self._spooled.get(n, lazy) for n, lazy in enumerate(self._frames) if n in used)
+        return (self._spooled.get(n, lazy) for n, lazy in enumerate(self.frames) if n in used)
 
     def read(self, index: int) -> Frame:
         lazy = next(itertools.islice(self._lazy(), index, None))
@@ -199,14 +215,17 @@ class Stack:
         for index, frame in enumerate(self.map(lambda frame: frame)):
             yield plan.placed(frame, self.placement(index), behind)
 
-    @property
-    def area(self) -> tuple[slice, slice]:
-        """The rows and columns of the reference frame that the result shows."""
-        size = self._sketches[0].size
-        area = plan.shared_area(self.placements if self.handling.crop else [], size)
+    def shared_area(self) -> tuple[slice, slice]:
+        """The rows and columns of the reference frame that every frame reaches."""
+        area = plan.shared_area(self.placements, self._sketches[0].size)
         if any(x.stop <= x.start for x in area):
             raise FusionError(f"{self.names[0]}: no area is in every frame, so do not crop")
         return area
+
+    @property
+    def area(self) -> tuple[slice, slice]:
+        """Those that the result shows."""
+        return self.shared_area() if self.handling.crop else np.s_[:, :]
 
     def finished(self, stacked: Stacked) -> Stacked:
         """A model's result, cut to `area`, with the reference's profile and depth in frames."""

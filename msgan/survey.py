@@ -92,7 +92,6 @@ def _detail(level: np.ndarray) -> tuple[np.ndarray, float]:
 
 def sketch(frame: Frame, spool: Spool | None) -> Sketch:
     """What alignment alone needs is put in the `spool`, if there is one."""
-    frame.check_not_signed()
     small, size = frame.pixels, pixels.size(frame.pixels)
     while pixels.size(small) != working_size(size)[0]:
         small = halve(small)

@@ -69,8 +69,8 @@ def _as_bytes(text: str) -> str:
 def _resolution(spec: Any, layout: Any) -> tuple[float, float, int] | None:
     across, down = (spec.get_float_attribute(f"{axis}Resolution") for axis in "XY")
     unit = _UNITS.get(decoding.text(spec, "ResolutionUnit"))
-    if not unit and layout and (units := layout.units_in_a_cm):
-        across, down, unit = across * units, down * units, _UNITS["cm"]
+    if layout and layout.pixels_in_a_cm:
+        (across, down), unit = layout.pixels_in_a_cm, _UNITS["cm"]
     if spec.get_int_attribute("Orientation", 1) > 4:
         across, down = down, across
     return (

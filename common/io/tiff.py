@@ -15,13 +15,12 @@ import tifffile
 
 from common import hardware
 from common.errors import FusionError
-from common.io import files
+from common.io import files, microscope
 
 # OpenImageIO's builds decode these, and tifffile the others.
 _COMMON = {"NONE", "CCITTRLE", "CCITTFAX3", "CCITTFAX4", "CCITT_T4", "CCITT_T6", "LZW", "OJPEG"}
 _COMMON |= {"JPEG", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "SGILOG", "SGILOG24"}
 _GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)
-_UNITS_IN_A_CM = {"mm": 10, "micron": 1e4, "microns": 1e4, "um": 1e4, "\\u00B5m": 1e4, "nm": 1e7}
 
 tifffile.logger().setLevel(logging.CRITICAL)  # What matters to us is raised.
 
@@ -41,7 +40,7 @@ class Layout:
     no_data: float | None
     white: float | None
     georeference: tuple[tuple[int, int, int, Any], ...]  # Each tag's code, type, count and value.
-    units_in_a_cm: float | None  # Where ImageJ names the unit of the resolution tags.
+    pixels_in_a_cm: tuple[float, float] | None  # Where ImageJ's or OME's description gives them.
 
 
 def _is_smaller_copy(page: Any, largest: Any) -> bool:
@@ -104,7 +103,7 @@ def _read_layout(file: Any) -> Layout:
         # Some writers put the largest value that occurs here, which is not white.
         float(top) if first.bitspersample == 16 and top in (1023, 4095, 16383) else None,
         tuple((x.code, x.dtype, x.count, x.value) for x in first.tags if x.code in _GEOTIFF_TAGS),
-        _UNITS_IN_A_CM.get(imagej.get("unit", "")),
+        next((x.pixels_in_a_cm for x in microscope.of_file(file)), None),
     )
 
 
