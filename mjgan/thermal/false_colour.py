@@ -121,7 +121,10 @@ def _levels(image: np.ndarray, palette: str) -> tuple[np.ndarray, np.ndarray]:
         if new_misfit.mean() >= misfit.mean():
             break
         levels, misfit = better, new_misfit
-    return levels, misfit
+    # A smeared colour may be nearest to another part of the palette, and would be a false spot.
+    ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+    tamed = np.clip(levels, cv2.erode(levels, ring), cv2.dilate(levels, ring))
+    return np.where(misfit > _NEAR, tamed, levels), misfit
 
 
 def _without(covered: np.ndarray, levels: np.ndarray, ir: Frame) -> Frame:

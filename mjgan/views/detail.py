@@ -11,7 +11,7 @@ _FINE, _COARSE = 0.6, 1.5  # The band of detail, as two blurs in units of the fi
 _SHADOW = 0.06  # Of white. Above it, detail counts by its ratio to what is around it.
 _CLEAR = 0.1  # The contrast at which a line has half its greatest strength.
 _STRENGTHS = 0.8 * 0.75 ** np.arange(14)  # How far a line goes towards black or white.
-_AGREEMENT = 0.95  # The rank correlation that lightness must keep.
+_AGREEMENT = 0.96  # The rank correlation that lightness must keep.
 
 
 def of(grey: np.ndarray, line: float) -> np.ndarray:
