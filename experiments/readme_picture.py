@@ -3,6 +3,7 @@
 Example: python -m experiments.readme_picture
 """
 
+import tempfile
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -10,17 +11,20 @@ from matplotlib.figure import Figure
 import mjgan
 import msgan
 from common.io import images
-from mjgan.thermal import levels
+from mjgan import jobs
 
 HERE = Path(__file__).parent
 
 if __name__ == "__main__":
     ir, visible = (images.read(HERE / "samples" / name) for name in ("ir.png", "visible.jpg"))
     frames = [images.read(path) for path in sorted((HERE / "samples" / "stack").iterdir())]
+    with tempfile.TemporaryDirectory() as folder:
+        camera_file, output = HERE / "samples" / "radiometric.jpg", Path(folder, "heat.png")
+        heat = jobs.fuse_files(camera_file, None, jobs.Outputs(output), jobs.Method()).image
     panels = {
-        "Infrared": levels.to_display(ir),
-        "Visible": visible,
-        "mjgan-fuse": mjgan.fuse_pair(ir, visible),
+        "The photograph": visible,
+        "mjgan-fuse: the heat view of a camera's file": heat.pixels,
+        "mjgan-fuse: the natural view": mjgan.fuse_pair(ir, visible),
         "The first of three frames": frames[0],
         "The last": frames[-1],
         "msgan-fuse": msgan.fuse_stack(frames),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -145,7 +146,7 @@ def _read(ir: Path, visible: Path | None, emissivity: float | None) -> Shot:
         lambda: reading.read(ir, emissivity, _FOR_CLIPS),
         lambda: frames.read_single(visible, _FOR_CLIPS),
     ]
-    shot, photograph = parallel.ordered_map(lambda read: read(), readers)
+    shot, photograph = parallel.ordered_map(operator.call, readers)
     return shot._replace(photograph=photograph, placement=None)
 
 

@@ -7,15 +7,16 @@ directory's last two entries, knows only one byte order, and loops over the pixe
 
 import io
 import logging
+import operator
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 import cv2
 import numpy as np
 
-from common import pixels
+from common import parallel, pixels
 from common.errors import FusionError
 from common.frame import Frame
 from mjgan.registration.transform import Transform
@@ -151,7 +152,11 @@ def read(parts: Sequence[bytes], name: str, emissivity: float | None = None) -> 
     """From the file's `chunks`."""
     try:
         records = _records(parts)
-        thermal = _thermogram(records, name, emissivity)
+        tasks: list[Callable[[], Any]] = [
+            lambda: _thermogram(records, name, emissivity),
+            lambda: _photograph(records[_PHOTOGRAPH], name) if _PHOTOGRAPH in records else None,
+        ]
+        thermal, photograph = parallel.ordered_map(operator.call, tasks)
         exif = tuple(_time_and_place(records))
     except FusionError:
         raise
@@ -160,7 +165,6 @@ def read(parts: Sequence[bytes], name: str, emissivity: float | None = None) -> 
             f"{name}: its FLIR data is damaged, or in a form that is not read; "
             "export its temperatures as CSV or TIFF with the camera's software"
         ) from error
-    photograph = _photograph(records[_PHOTOGRAPH], name) if _PHOTOGRAPH in records else None
     placement = (
         _placement(records.get(_PLACEMENT, b""), thermal, photograph) if photograph else None
     )

@@ -46,7 +46,9 @@ class Thermogram(Frame):
 
     @property
     def repaired(self) -> np.ndarray:
-        """A picture has no dead pixels to speak of."""
+        """A picture has no dead pixels to speak of, nor has a camera's own file."""
+        if self.is_radiometric:
+            return self.pixels.astype(np.float32, copy=False)
         return self.pixels if self.is_picture else self.scene.values
 
     @property
