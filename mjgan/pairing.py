@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from common.io import folders, formats, images
+from common.io import folders, formats, images, jpeg
 from mjgan.thermal import geometry, grids, reading
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,6 @@ _DRONE_NAME = re.compile(
     r"(?P<start>.*?)(?:(?P<time>\d{14})_)?(?P<number>\d+)_(?P<camera>[TVWZ])(?P<end>_.*)?", re.I
 )
 _VISIBLE_CAMERAS = "VWZ"  # The only one, the wide one, the zoom: the first that is there is used.
-_PHOTOGRAPHS = {".jpg", ".jpeg", *formats.RAW, *formats.HEIF}
 
 
 def _from_drone(paths: Sequence[Path], cameras: str) -> list[tuple[re.Match[str], Path]]:
@@ -119,28 +118,34 @@ def _walk(folder: Path, output: Path) -> Iterator[tuple[Path, list[Path]]]:
             log.warning("%s: left out, as a batch takes only pictures.", path)
 
 
+def _is_photograph(path: Path) -> bool:
+    """Of a file that is not known to be thermal. A damaged JPEG may be, so it is tried."""
+    if _from_drone([path], _VISIBLE_CAMERAS) or formats.suffix(path) in formats.RAW | formats.HEIF:
+        return True
+    return path.is_file() and jpeg.header(path) is not None
+
+
 def on_card(card: Path, output: Path) -> Pairs:
     """The thermal files in a folder and those below it, each with any photograph beside it.
 
     Where some files say that they are thermal, the card's other JPEGs are taken for photographs.
     """
     listed = dict(_walk(card, output))
-    sure = {path for paths in listed.values() for _, path in _from_drone(paths, "T")}
-    sure |= {
-        x for paths in listed.values() for x in paths if x in sure or reading.is_radiometric(x)
-    }
+    every = [path for paths in listed.values() for path in paths]
+    sure = {path for path in every if _from_drone([path], "T") or reading.is_radiometric(path)}
+    ours = {x for x in every if x not in sure and folders.is_still(x) and images.is_ours(x)}
     shots: Pairs = {}
     for folder, paths in listed.items():
         own = _drone_pairs(paths, paths)
         rest = _left_over(paths, own)
-        names = Counter(_shot_name(x) if x in sure else x.stem for x in rest)
+        names = Counter(map(_shot_name, rest))
         for path in rest:
-            if path not in sure and sure and formats.suffix(path) in _PHOTOGRAPHS:
-                log.warning("%s: left out, as it holds no thermal data and has no partner.", path)
-            elif path not in sure and folders.is_still(path) and images.is_ours(path):
+            if path in ours and len(ours) < len(every):
                 log.info("%s: left out, as an earlier result.", path)
+            elif sure and path not in sure and _is_photograph(path):
+                log.warning("%s: left out, as it holds no thermal data and has no partner.", path)
             else:
-                name = _shot_name(path) if path in sure else path.stem
+                name = _shot_name(path)
                 own[name if names[name] == 1 and name not in own else path.name] = [path]
         for name in sorted(own, key=lambda name: folders.natural_order(own[name][0])):
             shots[str(folder.relative_to(card) / name)] = own[name]

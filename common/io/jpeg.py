@@ -2,18 +2,17 @@
 
 import functools
 import re
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
 from common.io import files
 
 _DAMAGE = re.compile("premature end|bad huffman|bad arithmetic|instead of RST", re.I)
-_MAKE = 0x010F
 
 
 class Header(NamedTuple):
     size: tuple[int, int]
-    make: str
     segments: list[tuple[str, bytes]]  # As in ("APP1", data), in the file's order.
 
 
@@ -25,8 +24,10 @@ def header(path: Path) -> Header | None:
     from PIL import JpegImagePlugin  # Imported late: other formats should not wait for it.
 
     try:
-        with JpegImagePlugin.JpegImageFile(path) as image:
-            return Header(image.size, str(image.getexif().get(_MAKE, "")), image.applist)
+        with warnings.catch_warnings():  # Of damaged EXIF, which is another module's business.
+            warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
+            with JpegImagePlugin.JpegImageFile(path) as image:
+                return Header(image.size, image.applist)
     except (OSError, SyntaxError):
         return None
 

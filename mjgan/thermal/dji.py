@@ -20,7 +20,7 @@ def payload(header: Header) -> bytes:
 
     data = max(map(joined, _MARKERS), key=len)
     # Other makers keep other things there, so theirs must fit the picture to the byte.
-    is_plausible = header.make.startswith("DJI") or len(data) == 2 * header.size[0] * header.size[1]
+    is_plausible = b"DJI\0" in joined("APP1") or len(data) == 2 * header.size[0] * header.size[1]
     return data if is_plausible and len(data) >= _FEWEST_BYTES else b""
 
 

@@ -33,7 +33,13 @@ _UNREADABLE = (ArithmeticError, LookupError, ValueError, struct.error, cv2.error
 
 
 def chunks(segments: Sequence[tuple[str, bytes]]) -> list[bytes]:
-    return [data for marker, data in segments if marker == "APP1" and data.startswith(b"FLIR\0")]
+    """Empty if the file has no thermal frame, like a photograph that a FLIR saves by itself."""
+    parts = [data for marker, data in segments if marker == "APP1" and data.startswith(b"FLIR\0")]
+    try:
+        records = _records(parts) if parts else {}
+        return [] if records and _COUNTS not in records else parts
+    except _UNREADABLE:
+        return parts  # `read` says what is wrong with them.
 
 
 def _records(parts: Sequence[bytes]) -> dict[int, bytes]:
@@ -109,7 +115,7 @@ def _inside_surround(image: np.ndarray) -> np.ndarray | None:
     return valid
 
 
-def _photograph(record: bytes, name: str) -> Frame | None:
+def _photograph(record: bytes, name: str) -> np.ndarray | None:
     data = np.frombuffer(record[_PIXELS_AT:], np.uint8)
     flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
     if (image := cv2.imdecode(data, flags) if data.size else None) is None:
@@ -117,7 +123,7 @@ def _photograph(record: bytes, name: str) -> Frame | None:
         return None
     if record.startswith(_PNG, _PIXELS_AT):  # It holds Y, Cb and Cr.
         image = cv2.cvtColor(image[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
-    return Frame.of(image, f"{name}, its photograph", _inside_surround(image))
+    return image
 
 
 def _placement(record: bytes, thermal: Frame, photograph: Frame) -> Transform | None:
@@ -156,7 +162,7 @@ def read(parts: Sequence[bytes], name: str, emissivity: float | None = None) -> 
             lambda: _thermogram(records, name, emissivity),
             lambda: _photograph(records[_PHOTOGRAPH], name) if _PHOTOGRAPH in records else None,
         ]
-        thermal, photograph = parallel.ordered_map(operator.call, tasks)
+        thermal, image = parallel.ordered_map(operator.call, tasks)
         exif = tuple(_time_and_place(records))
     except FusionError:
         raise
@@ -165,7 +171,8 @@ def read(parts: Sequence[bytes], name: str, emissivity: float | None = None) -> 
             f"{name}: its FLIR data is damaged, or in a form that is not read; "
             "export its temperatures as CSV or TIFF with the camera's software"
         ) from error
-    placement = (
-        _placement(records.get(_PLACEMENT, b""), thermal, photograph) if photograph else None
-    )
-    return Shot(thermal, photograph, placement, exif)
+    if image is None:
+        return Shot(thermal, exif=exif)
+    photograph = Frame.of(image, f"{name}, its photograph", _inside_surround(image))
+    placement = _placement(records.get(_PLACEMENT, b""), thermal, photograph)
+    return Shot(thermal, photograph, placement, exif, image)

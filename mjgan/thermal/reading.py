@@ -76,5 +76,5 @@ def read_thermal(path: str | Path, emissivity: float | None = None) -> Thermal:
     `emissivity` replaces the one in a FLIR file.
     """
     shot = read(files.expanded(path), emissivity)
-    thermal, photograph = intake.accept(shot.thermal), shot.photograph
-    return Thermal(thermal.measured, thermal.unit, photograph.pixels if photograph else None)
+    thermal = intake.accept(shot.thermal)
+    return Thermal(thermal.measured, thermal.unit, shot.as_stored)

@@ -63,3 +63,4 @@ class Shot(NamedTuple):
     photograph: Frame | None = None
     placement: Transform | None = None  # The camera's own registration of the two.
     exif: tuple[tuple[str, str], ...] = ()  # A time and place that are kept outside the EXIF.
+    as_stored: np.ndarray | None = None  # The photograph, with any black surround left as it is.

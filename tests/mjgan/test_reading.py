@@ -7,13 +7,11 @@ import pytest
 from PIL import Image
 
 import mjgan
-from common.data import datasets
 from common.errors import FusionError
 from experiments import camera_files
 from mjgan.thermal import reading
-from tests.support import correlation, gap, need, program, psnr
+from tests.support import correlation, gap, need_field, program, psnr
 
-FIELD = datasets.data_dir() / "field" / "thermal"
 GRID = np.random.default_rng(0).normal(5, 10, (6, 8)).round(2)
 
 
@@ -142,9 +140,9 @@ def test_what_is_not_one_whole_grid_is_refused(tmp_path, text, cause):
 
 
 def test_real_flir_files_agree_with_their_reference():
-    need(FIELD.exists(), f"{FIELD} is missing")
-    for row in csv.DictReader((FIELD / "flir_reference.csv").read_text().splitlines()):
-        shot = reading.read(FIELD / "flir" / row["file"])
+    field = need_field("thermal")
+    for row in csv.DictReader((field / "flir_reference.csv").read_text().splitlines()):
+        shot = reading.read(field / "flir" / row["file"])
         values = shot.thermal.pixels
         wanted = [float(row[f"{x}_c"]) for x in ("min", "max", "mean", "top_left")]
         assert [values.min(), values.max(), values.mean(), values[0, 0]] == pytest.approx(
@@ -158,9 +156,9 @@ def test_real_flir_files_agree_with_their_reference():
 
 
 def test_real_dji_files_and_exports_are_read():
-    need(FIELD.exists(), f"{FIELD} is missing")
-    flown = {path.name[:4]: mjgan.read_thermal(path).values for path in (FIELD / "dji").iterdir()}
+    field = need_field("thermal")
+    flown = {path.name[:4]: mjgan.read_thermal(path).values for path in (field / "dji").iterdir()}
     assert {x.shape for x in flown.values()} == {(512, 640)} and flown["H20N"].max() == 20184
-    truth = mjgan.read_thermal(FIELD / "flir" / "irimage_test.jpg").values
-    for path in (FIELD / "export").iterdir():
+    truth = mjgan.read_thermal(field / "flir" / "irimage_test.jpg").values
+    for path in (field / "export").iterdir():
         assert correlation(mjgan.read_thermal(path).values, truth) > 0.995, path

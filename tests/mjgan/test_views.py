@@ -165,6 +165,16 @@ def test_a_card_is_searched_paired_and_put_on_one_scale(tmp_path, street, caplog
     assert "0003.JPG: left out" in caplog.text and "B/DJI_0001_T.JPG: shown without" in caplog.text
 
 
+def test_a_cards_damaged_file_fails_and_its_earlier_results_are_not_inputs(tmp_path, flir, capsys):
+    (tmp_path / "FLIR0002.jpg").write_bytes(flir.read_bytes()[:9000])
+    images.write(tmp_path / "earlier.png", np.zeros((9, 9, 3), np.uint8))
+    for done in (f"{tmp_path}/out/FLIR0001.png\n", ""):
+        flags, _ = options.parse(fuse.Options, [f"--ir={tmp_path}", f"--output={tmp_path}/out"])
+        with pytest.raises(FusionError, match=r"failed: FLIR0002$"):
+            fuse.fuse(flags, [])
+        assert capsys.readouterr().out == done
+
+
 def test_focal_lengths_place_only_one_cameras_frames_of_one_moment(tmp_path, street):
     (path := tmp_path / "t.jpg").write_bytes(camera_files.dji(street[0], exif("DJI", 40), 3, 2))
 
@@ -256,6 +266,10 @@ def test_a_delay_shifts_the_infrared_clip(tmp_path, street):
     command(ir, output, f"--visible={visible}", "--ir_delay=0.2", "--noalign")
     fused = read_video(output)
     assert len(fused) == 6 and gap(pixels.grey(fused[1].pixels), frames[1]) <= 1
+    for view in ("heat", "overlay"):
+        flags = "--ir_delay=0.2", "--noalign", "--nolegend", f"--view={view}"
+        command(ir, output, f"--visible={visible}", *flags)
+        assert np.ptp(read_video(output)[1].pixels) == 0
     with pytest.raises(FusionError, match="no moment"):
         numbers(1)
 
