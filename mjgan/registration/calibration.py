@@ -100,7 +100,8 @@ def _from_plain(pairs: Sequence[Pair], plain: Transform, cautious: bool) -> Tran
     is_slight = fit.transform.distance(plain) < _SLIGHT
     if fit.evidence < (LIKELY if is_slight else BEYOND_DOUBT):
         hint = search.hint(pairs, plain)
-        needed = SURE if is_one_size or hint >= _HINT else LIKELY
+        # Frames that may well be in register are not to be moved on a chance match.
+        needed = SURE if hint >= _HINT else LIKELY + is_one_size
         effort = _effort(cautious) if fit.evidence < LIKELY else 1
         fit = _anywhere(pairs, max(needed, fit.evidence), effort) or fit
         if fit.evidence < max(LIKELY, hint + _LEADS[0]):

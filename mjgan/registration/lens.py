@@ -18,15 +18,22 @@ def _from_middle(points: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray
 
 
 def straightened(points: np.ndarray, size: Size, distortion: float) -> np.ndarray:
-    """Where a lens with no distortion would have put a frame's points. Barrel is negative."""
+    """Where a lens with no distortion would have put a frame's points. Barrel is negative.
+
+    The circle that stays put is midway out, so the frame moves as little as it can, and a
+    transform's matrix is near the truth even by itself.
+    """
     offsets, squared = _from_middle(points, size)
-    return points + offsets * (1 / np.maximum(1 + distortion * squared, 0.1) - 1)
+    growth = (1 + distortion / 2) / np.maximum(1 + distortion * squared, 0.1)
+    return points + offsets * (growth - 1)
 
 
 def distorted(points: np.ndarray, size: Size, distortion: float) -> np.ndarray:
     """The inverse of `straightened`. What lies outside the frame stays outside, however far."""
     offsets, squared = _from_middle(points, size)
-    return points + offsets * (2 / (1 + np.sqrt(np.maximum(1 - 4 * distortion * squared, 0))) - 1)
+    middle = 1 + distortion / 2
+    growth = 2 / (middle + np.sqrt(np.maximum(middle**2 - 4 * distortion * squared, 0)))
+    return points + offsets * (growth - 1)
 
 
 def resampled(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mjgan import Transform
+from mjgan import FusionError, Transform
 
 IR, VISIBLE = (160, 120), (700, 500)
 
@@ -53,8 +53,21 @@ def test_pull_averages_what_it_shrinks_and_says_where_the_photograph_ends():
     assert reached[:116, :92].all() and not reached[:, 94:].any()
 
 
+@pytest.mark.parametrize(
+    "wrong", ['"distortion": 3', '"distortion": NaN', '"distortion": "a"', '"k": 0']
+)
+def test_a_damaged_distortion_is_refused(tmp_path, wrong):
+    Transform(np.eye(3), IR, VISIBLE).save(path := tmp_path / "rig.json")
+    path.write_text(path.read_text().replace('"distortion": 0.0', wrong))
+    with pytest.raises(FusionError, match="not a saved transform"):
+        Transform.load(path)
+
+
 @pytest.mark.parametrize("distortion", [0, -0.125])
 def test_a_transform_is_saved_whole(tmp_path, distortion):
     Transform(np.diag([2.0, 2, 1]), IR, VISIBLE, distortion).save(tmp_path / "rig.json")
     loaded = Transform.load(tmp_path / "rig.json")
-    assert (loaded.distortion, loaded.zoom) == (distortion, pytest.approx(2, abs=0.01))
+    assert loaded.distortion == distortion
+    # As the guide has it: a corner lies (1 + k / 2) / (1 + k) times as far from the middle.
+    corner = np.array([79.5, 59.5]) - np.array([80, 60]) * (1 + distortion / 2) / (1 + distortion)
+    assert np.allclose(loaded.to_visible([-0.5, -0.5]), 2 * corner)
