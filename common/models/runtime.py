@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime as ort
 
 from common import hardware
 from common.errors import FusionError
@@ -16,18 +15,25 @@ from common.models import run_folder
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _OUT_OF_MEMORY = re.compile("bad_alloc|failed to allocate|out of memory|pthread_create", re.I)
 
-ort.disable_telemetry_events()  # For a program that loaded ONNX Runtime before it imported us.
+
+@functools.cache
+def _ort() -> Any:
+    """ONNX Runtime, loaded on first use: a heat view runs no network."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # For a program that loaded it before it imported us.
+    return onnxruntime
 
 
 def on_gpu() -> bool:
-    return _CUDA in ort.get_available_providers()
+    return _CUDA in _ort().get_available_providers()
 
 
 class Graph:
     """One ONNX file. Its inputs and outputs are lists of arrays, in the file's order."""
 
     def __init__(self, path: Path, threads: int) -> None:
-        self.path, settings = path, ort.SessionOptions()
+        self.path, settings = path, _ort().SessionOptions()
         settings.intra_op_num_threads = threads
         settings.log_severity_level = 4  # Its errors are raised as well.
         # Idle threads that spin would take the cores from the arithmetic around the network.
@@ -35,14 +41,14 @@ class Graph:
         # Planning memory for each new shape would hold a block for every size of tile.
         settings.enable_mem_pattern = False
         if on_gpu():
-            ort.preload_dlls()  # Finds CUDA where pip put it.
+            _ort().preload_dlls()  # Finds CUDA where pip put it.
         providers = [_CUDA, _CPU] if on_gpu() else [_CPU]
         content = path.read_bytes()
         # A tensor that is kept in another file names it under this key, and ours have none.
         if b"location" in content:
             raise FusionError(f"{path}: names external data; export the graph as one file")
         try:
-            self.session = ort.InferenceSession(content, settings, providers)
+            self.session = _ort().InferenceSession(content, settings, providers)
         except Exception as error:  # ONNX Runtime's errors have no common base.
             raise self._explained(error) from error
         self.names = [source.name for source in self.session.get_inputs()]

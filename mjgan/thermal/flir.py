@@ -37,7 +37,8 @@ def chunks(segments: Sequence[tuple[str, bytes]]) -> list[bytes]:
     parts = [data for marker, data in segments if marker == "APP1" and data.startswith(b"FLIR\0")]
     try:
         records = _records(parts) if parts else {}
-        return [] if records and _COUNTS not in records else parts
+        is_sound = 0 < max(records, default=0) < 0x100  # No kind of record has a higher number.
+        return [] if is_sound and _COUNTS not in records else parts
     except _UNREADABLE:
         return parts  # `read` says what is wrong with them.
 

@@ -73,6 +73,12 @@ def test_damage_costs_only_what_is_damaged(tmp_path, street, degrees, caplog):
     assert "cannot be read" in caplog.text
 
 
+def test_a_flirs_file_with_no_thermal_frame_is_a_picture(tmp_path, degrees):
+    data = camera_files.flir(degrees)
+    (path := tmp_path / "a.jpg").write_bytes(data.replace(b"\0\1\0\1\0\0\0d", b"\0\x23\0\1\0\0\0d"))
+    assert not reading.is_radiometric(path) and mjgan.read_thermal(path).values.max() == 255
+
+
 @pytest.mark.parametrize(("marker", "zoom"), [(3, 1), (3, 2), (4, 1)])
 def test_dji_files_give_counts(tmp_path, street, marker, zoom):
     exif = Image.Exif()
