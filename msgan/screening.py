@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
+from common import pixels
 from msgan.survey import CELLS, Sketch
 
 NOISE_PEAK = 7.0  # Deviations. Noise alone stays below this.
@@ -81,7 +82,10 @@ def unlit(sketches: Sequence[Sketch]) -> np.ndarray:
     lit = [x for x, dark in zip(sketches, is_dark, strict=True) if not dark]
     stands_apart = levels[~is_dark].min() > max(usual / 2, 1.6 * levels[is_dark].max())
     if any(x.has_colour for x in lit) and not are_sections(lit):
-        return is_dark if stands_apart else levels < MISFIRE**2 * usual
+        # What is only dim must show this scene, or it is a stranger and no misfire.
+        scene = np.median([x.thumbnail for x in lit], 0)
+        is_alike = np.array([pixels.correlation(x.thumbnail, scene) > 0.5 for x in sketches])
+        return (is_dark & is_alike & stands_apart) | (levels < MISFIRE**2 * usual)
     brightest = np.max([x.thumbnail for x in lit], 0)
     has_own = [(x.thumbnail > brightest + brightest.max() / 50).any() for x in sketches]
     return is_dark & stands_apart & ~np.array(has_own)

@@ -103,7 +103,7 @@ def sketch(frame: Frame, spool: Spool | None) -> Sketch:
         colours[colours > _CLIPPED * frame.white] = np.nan
     if frame.valid is not None:
         colours[_cells(frame.valid * np.uint8(255)) < 254] = np.nan
-    variance = halve(_cells(np.square(values))) - np.square(halve(_cells(values)))
+    variance = halve(_cells(np.square(values))) - np.square(halve(thumbnail))
     return Sketch(
         frame.name,
         size,

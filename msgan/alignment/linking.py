@@ -36,11 +36,12 @@ def _strides(count: int) -> list[Pair]:
 def _returns(sketches: Sequence[Sketch]) -> list[Pair]:
     """Where a sweep comes back to a depth: distant frames that are sharp in the same places."""
     looks = np.array([np.sqrt(x.detail[1, ::2, ::2].ravel()) for x in sketches])
-    pairs = []
+    sharpness, pairs = np.square(looks).max(1), []
+    is_sharp = sharpness > sharpness.max() / 4
     for later in range(3, len(looks)):
         apart = np.square(looks[:later] - looks[later]).sum(1)
         earlier = int(apart[:-2].argmin())
-        if apart[earlier] < apart[earlier + 1 :].max() / 3:
+        if apart[earlier] < apart[earlier + 1 :].max() / 3 and is_sharp[[earlier, later]].all():
             pairs.append((earlier, later))
     return pairs
 

@@ -130,28 +130,29 @@ def _same_scene(fixed: Pyramid, moving: Pyramid, fit: Fit, patches: Patches) -> 
 
 
 def _searched(fixed: Pyramid, moving: Pyramid, is_wide: bool) -> np.ndarray:
-    """A first warp, from the two smallest levels."""
-    level = len(fixed.levels) - 1
-    matrix = _rough(fixed.levels[level], moving.levels[level], is_wide)
-    if level:
-        level -= 1
-        matrix = _refine(fixed.levels[level], moving.levels[level], at_zoom(matrix, 2), 8)
-    return at_zoom(matrix, 2**level)
+    """A first warp: from the smallest level, and then each larger one but the finest."""
+    top = len(fixed.levels) - 1
+    matrix = _rough(fixed.levels[top], moving.levels[top], is_wide)
+    if top:
+        top -= 1
+        matrix = _refine(fixed.levels[top], moving.levels[top], at_zoom(matrix, 2), 8)
+    matrix = at_zoom(matrix, 2**top)
+    for level in range(top - 1, 0, -1):
+        patches = fixed.patches(level)
+        fit = patches.fit(moving.levels[level], at_zoom(matrix, 0.5**level), 4, 0.5)
+        matrix = at_zoom(fit.matrix, 2**level)
+        if level == 2 and top > 3 and _agreement(patches, fit.misfit, 0.02):
+            break  # Near enough for the finest level.
+    return matrix
 
 
 def link(
     fixed: Pyramid, moving: Pyramid, start: np.ndarray | None = None, is_wide: bool = True
 ) -> Link | None:
-    """None if the frames are unlike. A `start` that is right to a few pixels saves a search."""
+    """None if the frames are unlike. A `start` that is right to a pixel or two saves a search."""
     fixed, moving = where_both_are_valid(fixed, moving)
-    top, still = len(fixed.levels) - 3, np.eye(3)
-    if start is None:
-        start = _searched(fixed, moving, is_wide)
-    else:
-        top = min(top, 1)
-    for level in range(top, 0, -1):
-        fit = fixed.patches(level).fit(moving.levels[level], at_zoom(start, 0.5**level), 4, 0.5)
-        start = at_zoom(fit.matrix, 2**level)
+    still = np.eye(3)
+    start = _searched(fixed, moving, is_wide) if start is None else start
     patches, image = fixed.patches(0), moving.levels[0]
     fit, unwarped = patches.fit(image, start, 6, 0.1), patches.misfit(image, still)
     gained = _improvement(patches, unwarped, fit.misfit)
@@ -163,7 +164,7 @@ def link(
         fit = patches.fit(image, about_centre(0, 0, shift, patches.middle), 6, 0.1, terms)
     # The small levels are misled by a pattern that repeats, or by the focus moving along a line.
     size, move = pixels.size(image), corner_movement(fit.matrix, pixels.size(image))
-    is_needless = move > 5 and _agreement(patches, unwarped, 0.25)
+    is_needless = move > 5 and _agreement(patches, unwarped, 0.25 if patches.is_lined else 0.03)
     if is_needless or (gained < BEYOND_DOUBT and move > 1):
         near = patches.fit(image, still, 4, 0.1, terms)
         gained = min(gained, _improvement(patches, near.misfit, fit.misfit))

@@ -19,6 +19,7 @@ PATCHES = 8  # Along the longer side.
 POINTS = 144  # How many of a patch's steepest pixels are compared.
 FLOOR = 0.05  # Pixels. No patch knows its shift better than this,
 FLOOR_OF_BLUR = 0.02  # or than this share of the width of its features.
+_DAMPING = np.eye(4)  # Holds a term of which nothing is known.
 _STENCIL = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)], np.float32)[:, None, None]
 
 
@@ -85,6 +86,9 @@ class Patches:
         centres = (self.points * energy[..., None]).sum(1) / energy.sum(1)[:, None]
         x, y = ((centres - self.last / 2) / self.radius).T
         self.moves = np.stack([[x**0, 0 * x, x, -y], [0 * x, x**0, y, x]]).transpose(2, 0, 1)
+        slopes = self.look[:, 1:3] * self.say[:, None, None]
+        least, most = np.linalg.eigvalsh((slopes @ slopes.mT).sum(0))
+        self.is_lined = bool(least < most / 10)  # Nearly all its edges run one way.
         # Where the detail lies, and how far from there. Faint patches are noise.
         mass = energy.sum(1) * self.say
         mass *= mass > mass.max() / 10
@@ -137,14 +141,14 @@ class Patches:
         for _ in range(rounds):
             shifts, votes, misfit = self._votes(image, matrix)
             change, trust = np.zeros(4), np.ones(len(votes))
+            strength = votes[:, 0, 0] + votes[:, 1, 1] + 1e-12
+            normals, pulls = moves.mT @ votes @ moves, (moves.mT @ votes @ shifts)[..., 0]
             for _ in range(4):  # Patches that disagree with the rest are weighted down.
-                weighted = moves.mT @ votes * trust[:, None, None]
-                information = (weighted @ moves).sum(0)
-                change = np.linalg.solve(information + np.eye(4), (weighted @ shifts).sum(0))[:, 0]
+                information = (trust @ normals.reshape(-1, 16)).reshape(4, 4)
+                change = cv2.solve(information + _DAMPING, (trust @ pulls)[:, None])[1].ravel()
                 apart = shifts - moves @ change[:, None]
-                surprise = (apart.mT @ votes @ apart).ravel().clip(0)
-                strength = np.trace(votes, axis1=1, axis2=2) + 1e-12
-                usual = max(np.exp(np.average(np.log(surprise + 0.1), weights=strength)), 1)
+                surprise = (apart.mT @ votes @ apart).ravel()
+                usual = max(np.exp(np.log(np.abs(surprise) + 0.1) @ strength / strength.sum()), 1)
                 trust = 1 / (1 + surprise / (4 * usual))
             growth, roll = change[2:] / self.radius
             matrix = matrix @ np.linalg.inv(about_centre(growth, roll, change[:2], self.last / 2))
