@@ -21,7 +21,7 @@ from mjgan.fusion import Fuser
 from mjgan.registration import calibration
 from mjgan.registration.transform import ASSUMED, Transform
 from mjgan.sources import Footage, ThermalClip
-from mjgan.thermal import geometry, intake, reading
+from mjgan.thermal import geometry, intake, levels, reading
 from mjgan.thermal.levels import Range
 from mjgan.thermal.thermogram import UNIT_NAMES, Shot, Thermogram
 from mjgan.views import painter
@@ -142,6 +142,8 @@ def _read(ir: Path, visible: Path | None, emissivity: float | None) -> Shot:
     """A photograph from another file takes the place of any inside the thermal one."""
     if visible is None:
         return reading.read(ir, emissivity, _FOR_CLIPS)
+    if reading.is_radiometric(visible):
+        raise FusionError(f"{visible}: is a thermal camera's file; are --ir and --visible swapped?")
     readers: list[Callable[[], Any]] = [
         lambda: reading.read(ir, emissivity, _FOR_CLIPS),
         lambda: frames.read_single(visible, _FOR_CLIPS),
@@ -165,6 +167,8 @@ def fuse_files(
     photograph, start = shot.photograph, shot.placement
     thermal = intake.accept(shot.thermal, photograph, _ir_size(method.transform))
     view = method.view_of(thermal, photograph is not None)
+    if method.ir_range:  # Before the work of registering.
+        levels.check_unit(method.ir_range, thermal)
     ir_tags, visible_tags = tagging.of_thermal(ir, shot), tags.read(visible) if visible else None
     if photograph and visible_tags:
         start = geometry.from_lenses(thermal, ir_tags, photograph, visible_tags)

@@ -23,8 +23,8 @@ DEFAULT_RATE = 30.0
 Pair = tuple[Frame, Frame]
 
 
-def _without_data(frame: LazyFrame) -> Frame:
-    thermal = intake.accept(frame.read())
+def _without_data(frame: LazyFrame, visible: LazyFrame) -> Frame:
+    thermal = intake.accept(frame.read(), visible.read())
     nothing = np.zeros_like(thermal.pixels)
     return dataclasses.replace(thermal, pixels=nothing, valid=nothing.astype(bool), chosen=None)
 
@@ -124,7 +124,7 @@ class Footage:
             time = visible.time - self._delay + slack
             if time < 0:
                 if lead_in:
-                    yield LazyFrame(functools.partial(_without_data, current)), visible
+                    yield LazyFrame(functools.partial(_without_data, current, visible)), visible
                 continue
             while coming and coming.time <= time:
                 current, coming = coming, next(frames, None)

@@ -155,7 +155,8 @@ def to_levels(ir: Frame, visible: Frame | None = None) -> Frame:
         raise FusionError(
             f"{ir.name}: is in colour and the visible frame is grey: the two are probably swapped"
         )
-    if _exceeds(gaps, 0.08):
+    # By itself, a dull photograph is likelier than a tinted thermal picture.
+    if _exceeds(gaps, 0.08) or (is_tinted and not visible):
         raise FusionError(
             f"{ir.name}: is a photograph, or a false-colour picture in an unknown palette; "
             "give the camera's radiometric file, or export it as grey or raw data"

@@ -15,7 +15,7 @@ def check_range(chosen: Range | None) -> None:
         raise FusionError(f"ir_range: {chosen[0]} is not below {chosen[1]}")
 
 
-def _check_unit(chosen: Range, ir: Thermogram) -> None:
+def check_unit(chosen: Range, ir: Thermogram) -> None:
     """Refuses a range in degrees for counts or kelvins, and one in counts for degrees.
 
     A range that merely misses the scene is allowed: it may be waiting for something hot.
@@ -44,7 +44,7 @@ def shown_range(ir: Thermogram, fixed: Range | None, smoother: Smoother) -> Rang
     """The values that become black and white. Call it once for each frame of a clip, in order."""
     smoother.notice(ir)
     if fixed:
-        _check_unit(fixed, ir)
+        check_unit(fixed, ir)
         return fixed
     if ir.is_picture:
         return 0, pixels.dtype_max(ir.pixels.dtype)

@@ -195,6 +195,14 @@ def test_a_named_photograph_of_another_scene_is_refused(tmp_path, flir):
         command(flir, tmp_path / "a.png", f"--visible={other}")
 
 
+def test_a_dull_photograph_is_not_taken_for_heat(tmp_path, flir, street):
+    images.write(dull := tmp_path / "dull.png", street[1] // 4 + np.uint8(100))
+    with pytest.raises(FusionError, match="is a photograph"):
+        command(dull, tmp_path / "a.png")
+    with pytest.raises(FusionError, match="swapped"):
+        command(dull, tmp_path / "a.png", f"--visible={flir}")
+
+
 def test_frames_of_one_size_that_cannot_be_confirmed_are_fused_and_named(tmp_path, street, caplog):
     images.write(ir := tmp_path / "ir.png", np.full((240, 320), 90, np.uint8))
     images.write(visible := tmp_path / "visible.png", street[1])
