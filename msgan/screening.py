@@ -52,7 +52,8 @@ def blank(sketches: Sequence[Sketch]) -> np.ndarray:
     is_quiet = noise <= max(1.5 * np.quantile(noise, 0.25, method="higher"), strongest / 4)
     if len(sketches) < 4:  # Too few to tell the usual noise from.
         is_quiet = noise <= strongest / 2
-    return is_quiet & (np.array([x.prominence for x in sketches]) < NOISE_PEAK)
+    is_even = np.array([x.thumbnail.std() for x in sketches]) <= 2 * noise + strongest / 100
+    return is_quiet & is_even & (np.array([x.prominence for x in sketches]) < NOISE_PEAK)
 
 
 def _levels(sketches: Sequence[Sketch]) -> tuple[np.ndarray, float]:
@@ -87,7 +88,12 @@ def unlit(sketches: Sequence[Sketch]) -> np.ndarray:
         is_alike = np.array([pixels.correlation(x.thumbnail, scene) > 0.5 for x in sketches])
         return (is_dark & is_alike & stands_apart) | (levels < MISFIRE**2 * usual)
     brightest = np.max([x.thumbnail for x in lit], 0)
-    has_own = [(x.thumbnail > brightest + brightest.max() / 50).any() for x in sketches]
+    sharpest = np.max([x.detail[1] for x in lit], 0)
+    has_own = [
+        (x.thumbnail > brightest + brightest.max() / 50).any()
+        or (x.detail[1] > 2 * np.maximum(sharpest, 2 * np.median(x.detail[1]))).any()
+        for x in sketches
+    ]
     return is_dark & stands_apart & ~np.array(has_own)
 
 

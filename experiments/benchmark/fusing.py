@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import tifffile
 
 from common import metrics, pixels
 from common.data import datasets
@@ -29,6 +30,7 @@ from mjgan.thermal import levels
 log = logging.getLogger(__name__)
 
 LARGEST = 18240, 13680
+HYPERSTACK = 5, 30, 2  # Time points, depths and channels.
 _MERTENS = "cv2.createMergeMertens().process(x)"
 
 
@@ -57,6 +59,26 @@ def _stack(folder: Path, size: str, count: int) -> list[Path]:
         frame = _enlarged(frames[3 * index // count], SIZES[size])
         images.write(path, drawings.moved(frame, 1 + 0.02 * index / count, 0.1 * (index % 2)))
     return paths
+
+
+def _hyperstack(folder: Path) -> Path:
+    """Confocal planes through a tilted, textured sheet, with photon noise."""
+    (times, depths, channels), (width, height) = HYPERSTACK, SIZES["0.3"]
+    rng, dyes = np.random.default_rng(7), drawings.stack((width, height), 1, seed=7)[1]
+    height_of_sheet = np.linspace(2, depths - 3, width)
+    planes = (
+        (rng.poisson(4.0 * dyes[..., c] * np.exp(-((height_of_sheet - z) ** 2) / 4) + 5) + 100)
+        for _, z, c in np.ndindex(HYPERSTACK)
+    )
+    tifffile.imwrite(
+        path := folder / "hyperstack.tif",
+        (plane.astype(np.uint16) for plane in planes),
+        shape=(times, depths, channels, height, width),
+        dtype=np.uint16,
+        imagej=True,
+        metadata={"axes": "TZCYX", "unit": "um", "spacing": 0.5},
+    )
+    return path
 
 
 def yardsticks(folder: Path, flags: Options) -> Iterator[Row]:
@@ -161,6 +183,24 @@ def stacks(folder: Path, flags: Options) -> Iterator[Row]:
             "command",
             ours("msgan.fuse", *_stack(folder, size, 30), *output),
         )
+    yield from _long_stacks(folder)
+
+
+def _long_stacks(folder: Path) -> Iterator[Row]:
+    """Many frames, in which memory must not grow: a sweep, and a microscope's time series."""
+    output = f"--output={folder / 'out.tif'}", "--overwrite"
+    yield row(
+        "msgan plus",
+        "300 x 0.3",
+        "command",
+        ours("msgan.fuse", *_stack(folder, "0.3", 300), *output),
+    )
+    path, size = _hyperstack(folder), "{} x {} x {} x 0.3".format(*HYPERSTACK)
+    job = "msgan plus, hyperstack"
+    yield row(job, size, "API", call(f"msgan.fuse_hyperstack({str(path)!r})", []))
+    yield row(job, size, "command", ours("msgan.fuse", path, *output))
+    cost = ours("msgan.fuse", path, *output, "--focus_channel=0")
+    yield row(f"{job}, --focus_channel", size, "command", cost)
 
 
 def videos(folder: Path, flags: Options) -> Iterator[Row]:

@@ -28,8 +28,9 @@ def _groups(count: int, pairs: Iterable[Pair]) -> np.ndarray:
 
 
 def _strides(count: int) -> list[Pair]:
-    """Every second frame, every fourth and so on, which keeps small errors from adding up."""
-    strides = itertools.takewhile(lambda x: x <= max(2, count / 6), (2**n for n in range(1, 6)))
+    """Links that leap over frames, which keep small errors from adding up."""
+    powers = (2, 4) if count < 32 else (4, 16, 32)
+    strides = itertools.takewhile(lambda x: x <= max(2, count / 6), powers)
     return [(i, i + stride) for stride in strides for i in range(0, count - stride, stride)]
 
 

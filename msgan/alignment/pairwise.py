@@ -19,6 +19,7 @@ SPOT, MAX_BREATHING_OF_A_SPOT = 0.15, 0.05  # A radius as a share of the short s
 # Contrast, as a share of the mean. Below the first, a frame has no shapes to search for; below
 # the second, too few to tell one scene from another.
 _FLAT, _FAINT = 0.005, 0.02
+_CLOSE, _ROUGH = 0.03, 0.25  # A patch's misfit.
 
 
 class Link(NamedTuple):
@@ -112,7 +113,7 @@ def _agreement(patches: Patches, misfit: np.ndarray, most: float) -> bool:
 
 
 def _same_scene(fixed: Pyramid, moving: Pyramid, fit: Fit, patches: Patches) -> bool:
-    if _agreement(patches, fit.misfit, 0.01):
+    if _agreement(patches, fit.misfit, _CLOSE / 3):
         return True
     level = max(len(fixed.levels) - 2, 0)
     a, b = fixed.levels[level], moving.levels[level]
@@ -141,7 +142,7 @@ def _searched(fixed: Pyramid, moving: Pyramid, is_wide: bool) -> np.ndarray:
         patches = fixed.patches(level)
         fit = patches.fit(moving.levels[level], at_zoom(matrix, 0.5**level), 4, 0.5)
         matrix = at_zoom(fit.matrix, 2**level)
-        if level == 2 and top > 3 and _agreement(patches, fit.misfit, 0.02):
+        if level == 2 and top > 3 and _agreement(patches, fit.misfit, _CLOSE):
             break  # Near enough for the finest level.
     return matrix
 
@@ -151,10 +152,15 @@ def link(
 ) -> Link | None:
     """None if the frames are unlike. A `start` that is right to a pixel or two saves a search."""
     fixed, moving = where_both_are_valid(fixed, moving)
-    still = np.eye(3)
-    start = _searched(fixed, moving, is_wide) if start is None else start
-    patches, image = fixed.patches(0), moving.levels[0]
-    fit, unwarped = patches.fit(image, start, 6, 0.1), patches.misfit(image, still)
+    patches, image, still = fixed.patches(0), moving.levels[0], np.eye(3)
+    unwarped, size = patches.misfit(image, still), pixels.size(image)
+    fit = None
+    if start is None and _agreement(patches, unwarped, _CLOSE):
+        # Frames that agree as they are need no search, which a repeating pattern would mislead.
+        fit = patches.fit(image, still, 4, 0.1)
+    if fit is None or corner_movement(fit.matrix, size) > 1.5:
+        start = _searched(fixed, moving, is_wide) if start is None else start
+        fit = patches.fit(image, start, 6, 0.1)
     gained = _improvement(patches, unwarped, fit.misfit)
     # A lone spot grows as it blurs, which passes for breathing, so only its shift is kept.
     is_swollen = abs(np.linalg.det(fit.matrix) ** 0.5 - 1) > MAX_BREATHING_OF_A_SPOT
@@ -162,9 +168,9 @@ def link(
     if patches.extent < SPOT * min(image.shape) and (is_swollen or gained < BEYOND_DOUBT):
         shift, terms = fit.matrix[:2] @ [*patches.middle, 1] - patches.middle, 2
         fit = patches.fit(image, about_centre(0, 0, shift, patches.middle), 6, 0.1, terms)
-    # The small levels are misled by a pattern that repeats, or by the focus moving along a line.
-    size, move = pixels.size(image), corner_movement(fit.matrix, pixels.size(image))
-    is_needless = move > 5 and _agreement(patches, unwarped, 0.25 if patches.is_lined else 0.03)
+    # The small levels are misled by where the focus lies, above all as it moves along lines.
+    move = corner_movement(fit.matrix, size)
+    is_needless = move > 5 and patches.is_lined and _agreement(patches, unwarped, _ROUGH)
     if is_needless or (gained < BEYOND_DOUBT and move > 1):
         near = patches.fit(image, still, 4, 0.1, terms)
         gained = min(gained, _improvement(patches, near.misfit, fit.misfit))

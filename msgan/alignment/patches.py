@@ -16,7 +16,6 @@ import numpy as np
 from common.geometry import about_centre
 
 PATCHES = 8  # Along the longer side.
-POINTS = 144  # How many of a patch's steepest pixels are compared.
 FLOOR = 0.05  # Pixels. No patch knows its shift better than this,
 FLOOR_OF_BLUR = 0.02  # or than this share of the width of its features.
 _DAMPING = np.eye(4)  # Holds a term of which nothing is known.
@@ -29,11 +28,11 @@ class Fit(NamedTuple):
     misfit: np.ndarray  # For each patch, the share of its contrast that is not explained.
 
 
-def _steepest(image: np.ndarray) -> np.ndarray:
+def _steepest(image: np.ndarray, points: int) -> np.ndarray:
     """Patches x points x 2: the (x, y) of each patch's steepest pixels."""
     inner = np.array(image.shape) - 4
     counts = np.maximum(np.rint(inner / max(inner.max() / PATCHES, 16)), 1).astype(int)
-    step = max(int((np.prod(inner / counts) / POINTS / 5) ** 0.5), 1)
+    step = max(int((np.prod(inner / counts) / points / 5) ** 0.5), 1)
     sides = np.maximum(inner // counts // step, 1)
     top, left = 2 + (inner - (counts * sides - 1) * step) // 2
     height, width = counts * sides
@@ -44,7 +43,7 @@ def _steepest(image: np.ndarray) -> np.ndarray:
     steepness = np.square(at(0, 1) - at(0, -1)) + np.square(at(1, 0) - at(-1, 0))
     steepness = steepness.reshape(counts[0], sides[0], counts[1], sides[1]).swapaxes(1, 2)
     steepness = steepness.reshape(counts.prod(), -1)
-    count = min(POINTS, steepness.shape[1])
+    count = min(points, steepness.shape[1])
     rows, columns = np.divmod(np.sort(np.argpartition(-steepness, count - 1)[:, :count]), sides[1])
     patch_rows, patch_columns = np.divmod(np.arange(len(rows))[:, None], counts[1])
     x = left + step * (patch_columns * sides[1] + columns)
@@ -71,15 +70,16 @@ def _positive_part(matrices: np.ndarray) -> np.ndarray:
 class Patches:
     """An image's steepest points, against which any other image can be fitted."""
 
-    def __init__(self, image: np.ndarray) -> None:
-        self.points = _steepest(image)
+    def __init__(self, image: np.ndarray, points: int) -> None:
+        """Each patch is compared at so many `points`."""
+        self.points = _steepest(image, points)
         self.stencil = self.points + _STENCIL
         self.look = _look(image, self.stencil)
         self.last = np.array(image.shape[::-1]) - 1
         self.radius = float(np.hypot(*self.last)) / 2
         energy = np.square(self.look[:, 1:3]).sum(1) + 1e-20
         # Dust on the sensor is sharp and never moves, but it is too small to fill a patch.
-        fullness = np.quantile(energy, 0.4, 1)
+        fullness = np.sort(energy)[:, int(0.4 * energy.shape[1])]
         self.say = np.minimum(fullness / (np.sort(fullness)[-3:].mean() / 8), 1)
         self.contrast = self.look[:, 0].var(1) * self.say + 1e-20
         # How each term moves each patch, at the place where its detail lies.

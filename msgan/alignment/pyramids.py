@@ -9,12 +9,14 @@ from common import pixels
 from msgan.alignment.patches import Patches
 from msgan.survey import Sketch, can_halve, halve, shrunk_mask
 
+POINTS = 144, 48  # In each patch: at the finest level, and at those that only lead to it.
+
 
 class Pyramid:
     def __init__(self, levels: list[np.ndarray], valid: np.ndarray | None) -> None:
         self.levels = levels  # Smoothed, with a mean size of 1; finest first.
         self.valid = valid  # As in `Frame`, at the finest level.
-        self.patches = functools.cache(lambda level: Patches(levels[level]))
+        self.patches = functools.cache(lambda level: Patches(levels[level], POINTS[level > 0]))
 
 
 def build_pyramid(sketch: Sketch) -> Pyramid:

@@ -7,12 +7,14 @@ from hypothesis import strategies as st
 import msgan
 from common import pixels
 from common.geometry import about_centre, corner_movement, covered
+from common.io.frames import FrameSource
 from experiments import drawings
 from msgan import defocus
 from msgan.alignment import joint, plan
 from msgan.alignment.pairwise import Link
+from msgan.survey import halve
 from tests.msgan.scenes import bands, noisy, planned
-from tests.support import gap
+from tests.support import gap, need_field
 
 SIZE = 256, 192
 CENTRE = (np.array(SIZE) - 1) / 2
@@ -177,3 +179,12 @@ def test_dust_on_the_sensor_does_not_hold_a_small_subject_still(cards):
     frames = bands(np.where(inside, cards[1], 200), (1, 2, 3), 0)
     shot = [noisy(drawings.moved(x, shift=(3 * n, 0)) * dust, 1, n) for n, x in enumerate(frames)]
     assert gap(planned(shot).placements[2].matrix @ [150, 120, 1], np.array([153, 120])) < 0.3
+
+
+def test_the_two_passes_over_a_real_specimen_meet():
+    frames = FrameSource.open(need_field("focus/scorpion"))
+    halved = [halve(lazy.read().pixels) for lazy in frames]
+    found = planned(halved).placements
+    there, back = whole(found[3].matrix), whole(found[12].matrix)
+    direct = whole(planned([halved[3], halved[12]], reference=0).placements[1].matrix)
+    assert error([back @ np.linalg.inv(there)], [direct], pixels.size(halved[0])) < 0.75

@@ -1,13 +1,14 @@
 import cv2
 import numpy as np
 import pytest
+import tifffile
 
 import msgan
 from common import pixels
 from common.errors import FusionError
 from experiments import drawings
 from tests.msgan.scenes import bands, beads, noisy, planned, sheet
-from tests.support import gap
+from tests.support import gap, need_field
 
 SPOILT = {
     "black": (lambda x: 0 * x, "blank"),
@@ -111,3 +112,15 @@ def test_another_subject_on_the_same_black_ground_is_refused(cards, street, stra
     first[30:130, 20:140], second[120:, 170:] = cards[1][:100, :120], street[1][60:180, :150]
     with pytest.raises(FusionError, match="frame 5: does not show the same scene"):
         planned(bands(first) + bands(second)[:strangers])
+
+
+@pytest.mark.parametrize("name", ["8bit__mitotic_plate_calibrated", "calibrated_16bit__golgi_bfa"])
+def test_real_sections_are_known_without_their_files_tags(name):
+    stack = planned(tifffile.imread(need_field("focus/zstacks") / f"xyz_{name}.tif"))
+    assert stack.is_sections and all(x.matrix is x.gain is None for x in stack.placements)
+
+
+def test_a_dim_plane_with_a_faint_spot_of_its_own_is_kept():
+    frames = [x - 100 for x in beads()[2:4]] * 2
+    faint = cv2.circle(np.full((128, 128), 5, np.uint16), (3, 3), 1, 60, -1)
+    assert not planned([*frames, faint], align=False).left_out
