@@ -15,7 +15,7 @@ NOISE_PEAK = 7.0  # Deviations. Noise alone stays below this.
 MISFIRE = 0.4  # A frame with less than this share of the usual brightness was not lit.
 BLURRED = 0.12  # A frame is sharp nowhere if its detail stays below this share of the stack's.
 DARK_GROUND = 0.15  # The most that the usual pixel has of the brightest one's light.
-TRANSIENT = 0.6  # The share of the light that comes and goes, between optical sections.
+TRANSIENT = 0.6  # Optical sections have more `transience` than this.
 
 Test = Callable[[Sequence[Sketch]], np.ndarray]  # Whether each frame fails it.
 
@@ -32,17 +32,22 @@ def on_dark_ground(sketches: Sequence[Sketch]) -> np.ndarray:
     return np.median(light, (1, 2)) < DARK_GROUND * np.percentile(light.max(0), 99.5)
 
 
+def transience(sketches: Sequence[Sketch]) -> float:
+    """The share of the light that comes and goes from frame to frame, on a coarse grid."""
+    light = _light(sketches).reshape(-1, 8, CELLS // 8, 8, CELLS // 8).mean((2, 4))
+    if len(light) > 3 and any(x.has_colour for x in sketches):  # One odd photograph is no proof.
+        light = np.delete(light, light.sum((1, 2)).argmax(), 0)
+    return float(
+        1 - (np.quantile(light, 0.25, axis=0).sum() + 1e-30) / (light.max(0).sum() + 1e-30)
+    )
+
+
 def are_sections(sketches: Sequence[Sketch]) -> bool:
     """Whether the frames are optical sections, as of a fluorescent specimen.
 
     Defocus only spreads a photograph's light about, whereas each section has light of its own.
     """
-    if len(sketches) < 2 or on_dark_ground(sketches).mean() < 0.5:
-        return False
-    light = _light(sketches).reshape(-1, 8, CELLS // 8, 8, CELLS // 8).mean((2, 4))
-    if len(light) > 3 and any(x.has_colour for x in sketches):  # One odd photograph is no proof.
-        light = np.delete(light, light.sum((1, 2)).argmax(), 0)
-    return bool(np.quantile(light, 0.25, axis=0).sum() < (1 - TRANSIENT) * light.max(0).sum())
+    return bool(on_dark_ground(sketches).mean() >= 0.5 and transience(sketches) > TRANSIENT)
 
 
 def blank(sketches: Sequence[Sketch]) -> np.ndarray:

@@ -15,6 +15,7 @@ from msgan.alignment.pyramids import build_pyramid
 from msgan.survey import Sketch
 
 Pair = tuple[int, int]
+STEADY_IN_GREY = 0.15  # The `transience` below which grey frames are surely photographs.
 _THREADS = 4
 
 
@@ -77,11 +78,14 @@ def check_one_scene(sketches: Sequence[Sketch], pairs: Iterable[Pair]) -> None:
     is_main = groups == np.bincount(groups).argmax()
     odd = ~is_main
     main = [x for x, inside in zip(sketches, is_main, strict=True) if inside]
-    # Optical sections can be quite unlike each other. All that they share is a dark ground.
-    if odd.any() and (screening.are_sections(main) or 2 * len(main) <= max(len(sketches) - 1, 2)):
-        is_colour_pair = len(sketches) == 2 and any(x.has_colour for x in sketches)
-        if screening.are_sections(sketches) and not is_colour_pair:
-            odd &= ~screening.on_dark_ground(sketches)
+    in_colour = any(x.has_colour for x in sketches)
+    steady = screening.TRANSIENT if in_colour else STEADY_IN_GREY
+    # Optical sections can be quite unlike each other, and share only their dark ground. But if
+    # half of the frames make a steady picture, the others are of something else.
+    if odd.any() and (is_dark := screening.on_dark_ground(sketches)).mean() >= 0.5:
+        is_half = 2 * len(main) >= len(sketches) and (in_colour or len(main) > 2)
+        if screening.transience(main if is_half else sketches) > steady:
+            odd &= ~is_dark
     if odd.any():
         first, inside = int(odd.argmax()), np.flatnonzero(is_main)
         other = inside[np.abs(inside - first).argmin()]
