@@ -1,6 +1,7 @@
 """Keeps arrays for a later pass, without holding them in memory."""
 
 import dataclasses
+import shutil
 import tempfile
 import threading
 import weakref
@@ -13,11 +14,19 @@ from common.frame import Frame
 IN_MEMORY = 2**23  # Bytes. A spool that stays below this never touches the disk.
 
 
+def room() -> int:
+    """The bytes that are free for temporary files. With none, a spool stays in memory."""
+    try:
+        return shutil.disk_usage(tempfile.gettempdir()).free
+    except OSError:  # No folder can be written to.
+        return 0
+
+
 class Spool:
     """A nameless temporary file, which goes when the last of its arrays is forgotten."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile()  # noqa: SIM115
         self._lock, self.size = threading.Lock(), 0
         weakref.finalize(self, self._file.close)
 
@@ -28,7 +37,7 @@ class Spool:
             start = self._file.seek(self.size)
             self.size += array.nbytes
             try:
-                if self.size > IN_MEMORY:
+                if self.size > IN_MEMORY and room():
                     self._file.rollover()
                 self._file.write(np.ascontiguousarray(array).data)
                 self._file.flush()

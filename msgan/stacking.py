@@ -17,7 +17,7 @@ from common.models.runtime import ExportedModel
 from msgan import screening, survey
 from msgan.alignment import exposure, plan, scales
 from msgan.alignment.plan import Placement
-from msgan.spool import Spool
+from msgan.spool import Spool, room
 
 log = logging.getLogger(__name__)
 
@@ -107,13 +107,14 @@ class Stack:
 
     def _surveyor(self) -> Callable[[tuple[int, LazyFrame]], tuple]:
         greys, decoded = Spool() if self.handling.align else None, Spool()
+        most = min(MAX_SPOOLED, room() // 4)
 
         def look(item: tuple[int, LazyFrame]) -> tuple:
             number, lazy = item
             frame = lazy.read()
             if not self._is_z_stack:  # A measurement may well be below 0.
                 frame.check_not_signed()
-            if lazy.path and decoded.size + frame.pixels.nbytes <= MAX_SPOOLED:
+            if lazy.path and decoded.size + frame.pixels.nbytes <= most:
                 self._spooled[number] = LazyFrame(decoded.put_frame(frame))
             return lazy.path, survey.sketch(frame, greys)
 

@@ -210,17 +210,18 @@ class Fused(NamedTuple):
 
 
 def _metadata(source: Hyperstack, is_depth: bool) -> dict[str, Any]:
-    known = source.calibration
-    if not is_depth:
-        return known.geometry | known.values
-    geometry = {key: value for key, value in known.geometry.items() if key != "mode"}
-    if not known.z_step:
-        return geometry
+    known, (times, channels, _) = source.calibration, source.places.shape
+    found = known.geometry | known.values
+    if is_depth:
+        found = {key: value for key, value in known.geometry.items() if key != "mode"}
     if source.is_ome:
-        return geometry | {"Description": f"Distance from the first plane, in {known.z_unit}"}
-    # A straight line through 0, so that ImageJ shows the values with their unit.
-    unit = "".join(x if x.isascii() else f"\\u{ord(x):04X}" for x in known.z_unit)
-    return geometry | {"cf": 0, "c0": 0.0, "c1": 1.0, "vunit": unit}
+        if is_depth and known.z_step:
+            found["Description"] = f"Distance from the first plane, in {known.z_unit}"
+        counts = {"Channel": channels, "Plane": times * channels}  # Some writers list too few.
+        return {k: v for k, v in found.items() if k not in counts or len(v) == counts[k]}
+    if is_depth and known.z_step:  # A line through 0, so that ImageJ shows values with their unit.
+        found |= {"cf": 0, "c0": 0.0, "c1": 1.0, "vunit": known.z_unit}
+    return {k: microscope.escaped(v) if isinstance(v, str) else v for k, v in found.items()}
 
 
 def _write_one(file: Any, fused: Fused) -> None:

@@ -31,8 +31,13 @@ class Calibration:
     values: dict[str, Any] = field(default_factory=dict)
 
 
+def escaped(text: str) -> str:
+    """As ImageJ writes what is not ASCII."""
+    return "".join(x if x.isascii() else f"\\u{ord(x):04X}" for x in text)
+
+
 def _unit(name: Any) -> str:
-    """ImageJ escapes what is not ASCII, and has several names for the micron."""
+    """Not `escaped`, and with one name for the micron."""
     name = re.sub(r"\\u([0-9A-Fa-f]{4})", lambda found: chr(int(found[1], 16)), str(name))
     return _MICRON if re.fullmatch("microns?|microm.*|[u\u03bc]m", name) else name
 

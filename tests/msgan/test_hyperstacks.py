@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from xml.etree import ElementTree
 
@@ -220,3 +221,16 @@ def test_a_batch_writes_tiff_where_it_must_and_does_not_fuse_its_results(tmp_pat
     capsys.readouterr()
     command(tmp_path, **flags)
     assert not capsys.readouterr().out
+
+
+def test_descriptions_as_other_writers_leave_them_are_carried_over(tmp_path, volume):
+    first = imagej(tmp_path / "a.tif", volume[0], "ZCYX")
+    first.write_bytes(first.read_bytes().replace(b"unit=um", b"unit=\xb5m"))
+    second = ome(tmp_path / "b.tif", volume[0], "ZCYX")
+    tifffile.tiffcomment(
+        second, re.sub("<Channel.*?</Channel>", "", tifffile.tiffcomment(second), count=1)
+    )
+    for source in (first, second):
+        command(source, output=tmp_path / "out.tif", overwrite=True)
+        assert tifffile.imread(tmp_path / "out.tif").shape == (2, 64, 96)
+        assert tags.read(tmp_path / "out.tif").resolution == pytest.approx((40000, 40000, 3))
