@@ -15,11 +15,11 @@ from mjgan.registration.transform import WAYS_ON, Transform, same_shape
 from mjgan.thermal import intake, levels
 
 # Evidence, in deviations of chance. The best fit of unrelated training frames has about 5.
-LIKELY, SURE, BEYOND_DOUBT = 6.5, 9.0, 11.0
+LIKELY, SURE, BEYOND_DOUBT = 6.4, 9.0, 11.0
 _RIVALS, _LEADS = (6, 10, 40), (0.8, 2.5, 4)  # Another place's evidence, and the lead it asks.
-_SLIGHT, _NOTHING = 0.02, 0.0008  # Mean movements, as shares of the width.
+_NOTHING, _SLIGHT, _CLOSE = 0.0008, 0.02, 0.035  # Mean movements, as shares of the width.
 _SIMILAR_GAIN, _BENT_GAIN = 2.0, 4.5  # How many times the support a slight move must bring.
-_FEW_EDGES, _MANY_EDGES, _HINT = 0.05, 0.12, 4.0
+_FEW_EDGES, _MANY_EDGES, _HINT = 0.03, 0.07, 4.0
 _MIN_SIDE, _MOST_OBLONG = 24, 5
 
 Frames = Iterable[tuple[np.ndarray | Frame, np.ndarray | Frame]]
@@ -96,24 +96,20 @@ def _from_plain(pairs: Sequence[Pair], plain: Transform, cautious: bool) -> Tran
     if cautious and not is_better and similar >= BEYOND_DOUBT:
         return plain
     fit = search.near(pairs, plain)
-    is_one_size = plain.ir_size == plain.visible_size
-    is_slight = fit.transform.distance(plain) < _SLIGHT
-    if fit.evidence < (LIKELY if is_slight else BEYOND_DOUBT):
+    move, is_one_size = fit.transform.distance(plain), plain.ir_size == plain.visible_size
+    if fit.evidence < (LIKELY if move < _SLIGHT else BEYOND_DOUBT):
         hint = search.hint(pairs, plain)
+        # Chance seldom puts even a poor best fit just where the frames already lie.
+        is_hinted = hint >= _HINT or similar >= LIKELY or (move < _CLOSE and fit.evidence > _HINT)
         # Frames that may well be in register are not to be moved on a chance match.
-        needed = SURE if hint >= _HINT else LIKELY + is_one_size
-        effort = _effort(cautious) if fit.evidence < LIKELY else 1
-        fit = _anywhere(pairs, max(needed, fit.evidence), effort) or fit
+        needed = max(SURE if is_hinted else LIKELY + is_one_size, fit.evidence)
+        fit = _anywhere(pairs, needed, _effort(cautious) if fit.evidence < LIKELY else 1) or fit
         if fit.evidence < max(LIKELY, hint + _LEADS[0]):
-            if not (is_one_size or _is_hint_enough(pairs, hint)):
-                return None
-            return _assumed(plain)
-    move = fit.transform.distance(plain)
-    if move < _NOTHING or (
-        cautious and move < _SLIGHT and not (is_better and fit.evidence >= SURE)
-    ):
-        return plain
-    return search.polished(pairs, fit).transform
+            is_kept = is_one_size or is_hinted or _is_hint_enough(pairs, hint)
+            return _assumed(plain) if is_kept else None
+        move = fit.transform.distance(plain)
+    is_worth_it = move >= _SLIGHT or not cautious or (is_better and fit.evidence >= SURE)
+    return search.polished(pairs, fit).transform if is_worth_it and move >= _NOTHING else plain
 
 
 def decide(

@@ -28,8 +28,8 @@ def field(image: np.ndarray, size: Size) -> np.ndarray:
 
 
 def share(grey: np.ndarray, white: float) -> float:
-    """How much of a frame lies beside an edge that stands out, both to the eye and from noise."""
-    size = size_at(pixels.size(grey), min(zoom_to(pixels.size(grey), 128), 1))
+    """How much of a frame lies beside a sharp edge, which neither noise nor smoke has."""
+    size = size_at(pixels.size(grey), min(zoom_to(pixels.size(grey), 256), 1))
     small = pixels.rescale(pixels.resized(grey, size), 1 / white, np.float32)
     detail = cv2.GaussianBlur(small, (0, 0), 1) - cv2.GaussianBlur(small, (0, 0), 2)
     noise = np.median(np.abs(cv2.filter2D(small, -1, np.array([[1, -1], [-1, 1]]))))

@@ -22,7 +22,7 @@ TILTED = [Span(0.8, 1.6, [sign * roll for roll in (7, 11, 15, 19) for sign in (-
 TURNED = [Span(0.7, 1.6, range(turn - 44, turn + 45, 4)) for turn in (0, 90, 180, 270)] + [
     Span(1.6, 4.5, (turn - 3, turn, turn + 3)) for turn in (90, 180, 270)
 ]
-_PROPOSALS, _FINALISTS = 8, 3
+_PROPOSALS, _FINALISTS = 12, 3
 _RUNAWAY = 1.8  # With so many times the next one's evidence, a place needs no comparing.
 _SWEPT_PAIRS = 4
 _ELSEWHERE = 0.1  # Of the infrared frame's width.
@@ -36,18 +36,22 @@ class Fit(NamedTuple):
     form: Form = Form.SIMILAR
     radial: bool = False
     rival: float = 0.0  # The evidence for the best fit elsewhere.
+    credit: float = 0.0  # The part of the evidence that the sweep gave.
 
 
 def spread(pairs: Sequence[Pair], most: int) -> Sequence[Pair]:
     return pairs[:: math.ceil(len(pairs) / most)]
 
 
-def _placed(pairs: Sequence[Pair], guess: Transform) -> Fit:
-    """The similarity close to a guess, weighed quickly."""
-    blocks = BlockCorrelation(pairs, guess, *MIDDLE)
+def _placed(pairs: Sequence[Pair], proposal: sweep.Proposal) -> Fit:
+    """The similarity close to a proposal, weighed quickly."""
+    blocks = BlockCorrelation(pairs, proposal.transform, *MIDDLE)
     drift = blocks.search(np.linspace(-0.03, 0.03, 3), np.linspace(-0.025, 0.025, 3), 3)
     drift = blocks.climb(drift, Form.SIMILAR, False, 0.5)
-    return Fit(blocks.corrected(drift, Form.SIMILAR, False), blocks.support(drift))
+    # Where only broad shapes are shared, standing out in the sweep is most of the evidence.
+    credit = min(4 * (proposal.standing - 1.1), 3)
+    transform = blocks.corrected(drift, Form.SIMILAR, False)
+    return Fit(transform, blocks.support(drift) + credit, credit=credit)
 
 
 def _bent(blocks: BlockCorrelation, fit: Fit) -> tuple[Fit, np.ndarray]:
@@ -65,12 +69,12 @@ def _bent(blocks: BlockCorrelation, fit: Fit) -> tuple[Fit, np.ndarray]:
 
 def _weighed(pairs: Sequence[Pair], fit: Fit) -> Fit:
     """A chance match at one size seldom holds at another, so the evidence is their mean."""
-    middle = BlockCorrelation(pairs, fit.transform, *MIDDLE)
+    middle, credit = BlockCorrelation(pairs, fit.transform, *MIDDLE), fit.credit
     fit, drift = _bent(middle, fit)
     coarse = BlockCorrelation(pairs, fit.transform, *COARSE)
     evidence = [coarse.support(coarse.still), fit.evidence, middle.prominence(drift)]
     fit, _ = _bent(BlockCorrelation(pairs, fit.transform, *FINE), fit)
-    return fit._replace(evidence=float(np.mean([*evidence, fit.evidence])))
+    return fit._replace(evidence=float(np.mean([*evidence, fit.evidence])) + credit, credit=credit)
 
 
 def near(pairs: Sequence[Pair], start: Transform) -> Fit:
@@ -95,7 +99,12 @@ def anywhere(pairs: Sequence[Pair], spans: Sequence[Span]) -> Fit:
             finalists.append(fit)
     weighed = parallel.ordered_map(lambda x: _weighed(pairs, x), finalists[:_FINALISTS])
     best, *others = sorted(weighed, key=lambda x: -x.evidence)
-    rivals = [x.evidence for x in others if x.transform.distance(best.transform) > _ELSEWHERE]
+    # Between places that truly match, as in a row of windows, broad shapes must not decide.
+    rivals = [
+        x.evidence + (best.credit - x.credit) * (x.evidence - x.credit > _FIRM)
+        for x in others
+        if x.transform.distance(best.transform) > _ELSEWHERE
+    ]
     return best._replace(rival=max(rivals, default=0))
 
 

@@ -22,6 +22,7 @@ class Span(NamedTuple):
 
 
 _ZOOM_STEP = 1.04
+_LEAN = 0.92  # Most cameras are level, so a roll's correlation counts for so much.
 _WIDTH = 64  # At which the infrared frame is held.
 _OVERHANG = 0.3  # The share of its width or height that may lie beyond the visible frame.
 _APART = 0.06  # Of its width. Proposals that are nearer to each other are the same one.
@@ -84,13 +85,13 @@ class _Sweep:
         # A place that is nearly blank or outside must not win on the little that it has.
         spread = np.sqrt(power + 0.3 * power.max() + 1e-9)
         best = []
-        for template, matrix in self.templates:
+        for roll, (template, matrix) in zip(self.span.rolls, self.templates, strict=True):
             product = sum(
                 cv2.mulSpectrums(spectrum, _spectrum(plane, shape), 0, conjB=True)
                 for spectrum, plane in zip(spectra, template, strict=True)
             )
             sums = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)
-            scores = sums[:rows, :columns] / spread
+            scores = sums[:rows, :columns] / spread * (_LEAN if roll % 90 else 1)
             for _ in range(2):  # The second shows up a scene that repeats, as solar panels do.
                 _, score, _, (x, y) = cv2.minMaxLoc(scores)
                 cv2.circle(scores, (x, y), 4, 0, -1)
@@ -99,17 +100,22 @@ class _Sweep:
         return best
 
 
-def proposals(pairs: Sequence[Pair], spans: Sequence[Span], count: int) -> list[Transform]:
+class Proposal(NamedTuple):
+    transform: Transform
+    standing: float  # Its correlation, over that of the middling proposal.
+
+
+def proposals(pairs: Sequence[Pair], spans: Sequence[Span], count: int) -> list[Proposal]:
     """So many distinct places, the likeliest first."""
     found = []
     for span in spans:
         sweep = _Sweep(pairs, span)
         found += [x for best in parallel.ordered_map(sweep.best_at, sweep.scales()) for x in best]
-    kept: list[Transform] = []
-    for _, matrix in sorted(found, key=lambda x: -x[0]):
+    kept: list[tuple[float, Transform]] = []
+    for score, matrix in sorted(found, key=lambda x: -x[0]):
         new = Transform(matrix, pairs[0].ir.size, pairs[0].visible.size)
-        if all(new.distance(old) > _APART for old in kept):
-            kept.append(new)
+        if all(new.distance(old) > _APART for _, old in kept):
+            kept.append((score, new))
         if len(kept) == count:
             break
-    return kept
+    return [Proposal(place, score / (kept[len(kept) // 2][0] + 1e-6)) for score, place in kept]

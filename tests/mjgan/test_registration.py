@@ -119,7 +119,8 @@ def test_a_start_is_refined_replaced_or_kept(street):
 def test_night_and_smoke_are_neither_refused_nor_moved(street):
     ir, visible = cv2.resize(street[0], (160, 120)), pixels.grey(street[1])
     noise = np.random.default_rng(0).normal(0, 3, visible.shape)
-    for seen in (visible * 0.01 + 9, cv2.GaussianBlur(visible, (0, 0), 20) * 0.2 + 150):
+    billows = cv2.resize(np.random.default_rng(1).normal(150, 25, (12, 16)), SIZE, None, 0, 0, 2)
+    for seen in (visible * 0.01 + 9, billows):
         assert mjgan.register(ir, (seen + noise).clip(0, 255).astype(np.uint8)).is_plain
 
 
