@@ -119,7 +119,8 @@ def blurred(sketches: Sequence[Sketch]) -> np.ndarray:
 def shaken(sketches: Sequence[Sketch]) -> np.ndarray:
     """Far more blurred, all over, than the frames on both sides of it in the sweep."""
     found, detail = np.zeros(len(sketches), bool), np.array([x.detail[1] for x in sketches])
-    detail /= np.abs(_levels(sketches)[0])[:, None, None] + 1e-30
+    levels = np.abs(_levels(sketches)[0])
+    detail /= levels[:, None, None] + levels.max() / 1000 + 1e-30
     for index in range(1, len(detail) - 1):
         before, own, after = detail[index - 1 : index + 2]
         shared, nearby = np.minimum(before, after), cv2.dilate(np.maximum(before, after), None)
