@@ -57,8 +57,7 @@ def _halved(ir: np.ndarray) -> np.ndarray:
     return pixels.resized(ir, (ir.shape[1] // 2, ir.shape[0] // 2))
 
 
-def cropped(pair: Case) -> Scores:
-    """A narrower view, anywhere in the frame."""
+def _crop(pair: Case) -> Scores:
     size = pixels.size(pair.ir)
     width, height = (np.array(size) * pair.rng.uniform(*CROPS)).astype(int).tolist()
     left, top = pair.rng.integers(0, (size[0] - width + 1, size[1] - height + 1))
@@ -69,6 +68,11 @@ def cropped(pair: Case) -> Scores:
     placed = found is not None and error(found, truth) <= PLACED * size[0]
     wrong = found is not None and not placed
     return {"placed": placed, "refused": not found, "wrong": wrong, "CPU seconds": seconds}
+
+
+def cropped(pair: Case) -> Scores:
+    """Three narrower views, anywhere in the frame."""
+    return metrics.mean([_crop(pair) for _ in range(3)])
 
 
 def warped(pair: Case) -> Scores:
@@ -105,7 +109,9 @@ def published(pair: Case) -> Scores:
 def unrelated(pair: Case) -> Scores:
     """Another scene, of the same aspect ratio but not the same size."""
     other = pixels.resized(pair.other, pixels.size(pair.ir))
-    return {"refused": not _attempt(_halved(pair.ir), other)}
+    found = _attempt(_halved(pair.ir), other)
+    is_assumed = found is not None and found.is_assumed
+    return {"refused": not found, "assumed": is_assumed, "wrong": bool(found) and not is_assumed}
 
 
 TRIALS: dict[str, Callable[[Case], Scores]] = {

@@ -11,6 +11,7 @@ from common.geometry import Size, projected, scaling
 from mjgan.registration import edges, lens
 
 _MOST_PIXELS = 2_500_000  # Enough where the thermal camera sees a quarter of the width.
+_BORDER_STEP = 0.04
 
 
 def _halved(image: np.ndarray) -> np.ndarray:
@@ -27,6 +28,31 @@ def _is_noise(level: np.ndarray, below: np.ndarray) -> bool:
     return _steepness(below) < 0.45 * _steepness(level)
 
 
+def _border(rows: np.ndarray) -> int:
+    """How many of the first rows lie outside a step that runs all along them."""
+    near = rows[: len(rows) // 12 + 2]
+    if len(near) < 3:
+        return 0
+    low, high = np.percentile(near[2:] - near[:-2], (20, 80), axis=1)
+    steps = np.flatnonzero((low > _BORDER_STEP) | (high < -_BORDER_STEP))
+    return int(steps[-1]) + 3 if steps.size else 0
+
+
+def _without_border(image: np.ndarray) -> np.ndarray:
+    """Two frames' blank borders would match each other, wherever their scenes lie."""
+    small = cv2.resize(image, (128, 128)) if min(image.shape) > 128 else image
+    top, bottom, left, right = (
+        _border(rows) * side // len(rows)
+        for turned, side in zip((small, small.T), image.shape, strict=True)
+        for rows in (turned, turned[::-1])
+    )
+    if not top + bottom + left + right:
+        return image
+    valid = np.zeros(image.shape, bool)
+    valid[top : len(image) - bottom, left : image.shape[1] - right] = True
+    return pixels.filled(image, valid)
+
+
 class Pyramid:
     """Shadows are lifted, so that their edges count. Coordinates are always the whole frame's."""
 
@@ -35,7 +61,7 @@ class Pyramid:
         while grey.size > _MOST_PIXELS:
             grey = _halved(grey)
         self.edginess = edges.share(grey, white)
-        lifted = cv2.sqrt(cv2.max(pixels.stretch(grey), 0) + np.float32(0.01))
+        lifted = _without_border(cv2.sqrt(pixels.stretch(grey) + np.float32(0.01)))
         self.levels = [pixels.rescale(lifted, 65000, np.uint16)]  # A rig has dozens of these.
         while min(self.levels[-1].shape) > 64:
             self.levels.append(_halved(self.levels[-1]))

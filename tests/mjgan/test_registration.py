@@ -37,7 +37,7 @@ def test_real_pairs_are_registered_left_alone_or_refused():
     need_data("roadscene")
     samples = datasets.load("roadscene", "train", ("ir", "vis"))
     case = registration.case(samples, 40, [0])
-    assert registration.cropped(case)["placed"]
+    assert registration.cropped(case)["placed"] == 1
     assert registration.warped(case)["within 1.5 px of own fit"]
     assert not any(registration.published(case).values())
     assert registration.unrelated(case)["refused"]
@@ -122,6 +122,13 @@ def test_night_and_smoke_are_neither_refused_nor_moved(street):
     billows = cv2.resize(np.random.default_rng(1).normal(150, 25, (12, 16)), SIZE, None, 0, 0, 2)
     for seen in (visible * 0.01 + 9, billows):
         assert mjgan.register(ir, (seen + noise).clip(0, 255).astype(np.uint8)).is_plain
+
+
+def test_blank_borders_are_not_matched_to_each_other(street):
+    smoke = np.random.default_rng(0).normal(150, 3, SIZE[::-1]).astype(np.uint8)
+    ir = pixels.to_depth(pixels.stretch(street[0]), np.uint8, 1)
+    framed = [np.pad(x[n:-n, n:-n], n) for x, n in ((ir, 11), (smoke, 5))]
+    assert mjgan.register(*framed).is_plain
 
 
 def test_another_scene_is_refused_unless_it_is_of_one_size(street, cards):
