@@ -124,6 +124,11 @@ class Context:
     def _light(self, plane: np.ndarray) -> np.ndarray:
         return _log(np.maximum(plane - self.black, 0), self.gain / 16) / 2 - 1
 
+    def dimness(self, own: Measures) -> np.ndarray:
+        """From 0 where a frame is the stack's brightest, to 1 where it alone is black."""
+        above = np.maximum(self.brightest - self.black, 0) + _MEAN / 4 / self.gain
+        return np.square(np.minimum((self.brightest - own.broad[-1]) / above, 1))
+
     def inputs(self, own: Measures, at: tuple[slice, slice] = np.s_[:, :]) -> list[np.ndarray]:
         """The network's two inputs, channels first, for the cells `at`."""
         twice = tuple(slice(x.start and 2 * x.start, x.stop and 2 * x.stop) for x in at)

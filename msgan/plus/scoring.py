@@ -18,10 +18,13 @@ from msgan.plus.features import CELL, Context, Measures
 from msgan.spool import Spool
 from msgan.stacking import MAX_AHEAD, MAX_SPOOLED, Stack
 
-TILING = tiles.Tiling(288, 48, features.MULTIPLE // CELL)  # In cells.
+TILING = tiles.Tiling(384, 48, features.MULTIPLE // CELL)  # In cells.
 # Scores are multiplied by the first, plus the second over the number of frames. Neighbours in a
 # long stack are alike, and blending them removes noise. Both were chosen on validation stacks.
 HARDNESS = 1.0, 4.0
+# In optical sections, light is the specimen. The network can take a part that lies beside a
+# sharper one for its halo, so a plane's score also falls by this much if it is wholly dark there.
+DIMNESS = 16.0
 OUTDONE = -2.5  # The network is trained to give the best frame about 0.
 RIM = 1 / 12  # The share of a moved frame's long side over which it fades in.
 
@@ -137,6 +140,8 @@ def scored(stack: Stack, model: ExportedModel) -> Iterator[tuple[Frame, blending
         planes, coarse = (_outputs(x, y, model) for x, y in zip(sizes, contexts, strict=True))
         height, width = cells = planes.shape[1:]
         planes[0] += features.coarse_share(size) * _enlarged(coarse[0], np.s_[0:height, 0:width])
+        if stack.is_sections:
+            planes[0] -= DIMNESS * contexts[0].dimness(sizes[0])
         if placement.matrix is not None:
             planes[0] += _inset(cells, size, placement.matrix) / hardness
         return _Scores(planes, contexts[0], hardness)
@@ -146,6 +151,6 @@ def scored(stack: Stack, model: ExportedModel) -> Iterator[tuple[Frame, blending
     scores = parallel.ordered_map(
         lambda index: score(kept[index](), stack.placement(index)),
         range(len(stack)),
-        min(hardware.cores(), MAX_AHEAD),
+        min(max(hardware.cores() // 2, 1), MAX_AHEAD),  # Blending keeps the other half busy.
     )
     return zip(stack.map(lambda frame: frame), scores, strict=True)
