@@ -37,8 +37,8 @@ def _pure_step(
         changes = {position[id(v)]: value for v, value in zip(side.trained, values, strict=True)}
         return [changes.get(index, value) for index, value in enumerate(state)]
 
-    def total(state: State, loss: Loss, batch: Batch, outputs: Any) -> tuple[Tensor, Any]:
-        terms, state = call(state, loss, batch, outputs)
+    def of_critics(values: State, state: State, loss: Loss, batch: Batch, outputs: Any) -> Any:
+        terms, state = call(holding(state, optimizers.critics, values), loss, batch, outputs)
         return sum(terms.values()), (terms, state)
 
     def part(index: int, state: State, loss: Loss, batch: Batch, outputs: Any) -> Any:
@@ -58,11 +58,10 @@ def _pure_step(
                 trained(state, generator),
                 has_aux=True,
             )
-        if critic_loss := phase.critic_loss:
-            gradients, (terms, state) = jax.grad(
-                lambda values: total(holding(state, critics, values), critic_loss, batch, outputs),
-                has_aux=True,
-            )(trained(state, critics))
+        for critic_loss in optimizers.critic_losses(phase):
+            gradients, (terms, state) = jax.grad(of_critics, has_aux=True)(
+                trained(state, critics), state, critic_loss, batch, outputs
+            )
             state = descend(state, critics, gradients)
         if generator_loss := phase.generator_loss:
             slope_of = jax.grad(part, argnums=4, has_aux=True)

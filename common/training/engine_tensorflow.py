@@ -148,9 +148,9 @@ class Engine:
             with tf.GradientTape() as tape:
                 outputs = phase.forward(batch)
             terms = {}
-            if phase.critic_loss:
+            for critic_loss in optimizers.critic_losses(phase):
                 with tf.GradientTape() as critic_tape:
-                    terms = phase.critic_loss(batch, outputs)
+                    terms = critic_loss(batch, outputs)
                     total = sum(terms.values())
                 found = gradients(critic_tape, total, critics.trained)
                 critics.optimizer.apply(found, critics.trained)

@@ -59,6 +59,7 @@ class Settings:
     steps: int = option(0, "Steps in all; if not 0, this replaces --epochs.", minimum=0)
     learning_rate: float = option(1e-5, "Adam's rate, for every network.", minimum=0)
     critic_rate: float = option(1.0, "The discriminators' rate, as a share of that.", minimum=0)
+    critic_steps: int = option(1, "The discriminators' updates on each batch.", minimum=1)
     adam_beta1: float = option(0.9, "Adam's momentum, for every network; below 1.", minimum=0)
     schedule: str = schedule_option("constant")
     decay_epochs: int = option(500, "The length of a stair.", minimum=1)

@@ -18,3 +18,4 @@ class Settings(settings.Settings):
     model: str = option("densefuse", "The baseline to train.", list(recipes))
     data: tuple[str, ...] = option(("tno",), "Data sets by name, or folders.")
     patch_stride: int = option(14, "Pixels between infrared patches.", minimum=1)
+    linear: bool = option(False, "FusionGAN and GANMcC: leave the last tanh out when fusing.")

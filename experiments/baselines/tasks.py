@@ -27,8 +27,8 @@ def infrared_task(
 ) -> Task:
     """Trains on patches of registered pairs.
 
-    A GAN's loss says nothing of its results, so the best weights are those that fuse best, as for
-    MJ-GAN. An autoencoder's are those with the least loss.
+    A GAN's loss says nothing of its results, so its best weights are those that fuse best.
+    An autoencoder's are those with the least loss.
     """
     pairs, _, held, record = training_data.load(s)
     grid = patches.Patches(pairs, s.patch_size, s.patch_stride)

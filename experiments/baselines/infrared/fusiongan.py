@@ -4,17 +4,23 @@ A generator keeps the infrared intensities and the visible gradients. A discrimi
 visible image for real.
 
 The authors put a spectral norm on every kernel. Batch norm undoes it on all but each network's
-last, where a unit norm does the same.
+last, where a unit norm does the same. They fuse with the kernels as stored, without that norm. The
+last kernel starts at 0.001 and nothing makes it grow, so its tanh is then as good as linear, and
+only the stretch gives the result its contrast. That is `--linear`.
 """
+
+import functools
 
 import keras
 from keras import layers, ops
 
+from common.training import game
 from common.training.operators import laplacian, least_squares
 from common.training.task import Batch, Task, Tensor
 from experiments.baselines.layers import Terms, image, mirrored, squared
 from experiments.baselines.settings import Settings
 from experiments.baselines.tasks import infrared_task
+from mjgan.paper.losses import BETWEEN_LABELS
 from mjgan.paper.networks import Norm
 
 MARGIN = 6  # What the unpadded convolutions take from each side.
@@ -28,18 +34,23 @@ def branch(x: Tensor) -> Tensor:
     return x
 
 
-def with_head(ir: Tensor, visible: Tensor, features: Tensor) -> keras.Model:
+def with_head(ir: Tensor, visible: Tensor, features: Tensor, s: Settings) -> keras.Model:
     """Adds the last layer. The whole takes images of any size, and its `core` takes patches."""
     unit = keras.constraints.UnitNorm(axis=2)
-    head = layers.Conv2D(1, 1, activation="tanh", kernel_constraint=unit, dtype="float32")
+    head = layers.Conv2D(1, 1, kernel_constraint=unit, dtype="float32")
     core = keras.Model([ir, visible], head(features), name="core")
     sources = [image(1, "ir"), image(1, "visible")]
-    return keras.Model(sources, core([mirrored(x, MARGIN) for x in sources]))
+    fused = core([mirrored(x, MARGIN) for x in sources])
+    return keras.Model(sources, fused if s.linear else ops.tanh(fused))
+
+
+def on_patches(network: keras.Model, batch: Batch) -> Tensor:
+    return ops.tanh(network.get_layer("core")([batch["ir"], batch["visible"]], training=True))
 
 
 def generator(s: Settings) -> keras.Model:
     ir, visible = image(), image()
-    return with_head(ir, visible, branch(ops.concatenate([ir, visible], -1)))
+    return with_head(ir, visible, branch(ops.concatenate([ir, visible], -1)), s)
 
 
 def discriminator(s: Settings, classes: int) -> keras.Model:
@@ -59,18 +70,19 @@ def centres(batch: Batch) -> list[Tensor]:
 def task(s: Settings) -> Task:
     network, critic = generator(s), discriminator(s, 1)
 
-    def forward(batch: Batch) -> Tensor:
-        return network.get_layer("core")([batch["ir"], batch["visible"]], training=True)
-
-    def judged(x: Tensor, labels: Tensor) -> Tensor:
-        return least_squares(critic(x, training=True), labels[:, :1])
-
     def loss(batch: Batch, fused: Tensor) -> Terms:
         ir, visible = centres(batch)
         content = squared(fused - ir) + 5 * squared(laplacian(fused - visible))
-        return {"content": CONTENT_WEIGHT * content, "adversarial": judged(fused, batch["real"])}
+        adversarial = least_squares(critic(fused, training=True), batch["real"][:, :1])
+        return {"content": CONTENT_WEIGHT * content, "adversarial": adversarial}
 
     def critic_loss(batch: Batch, fused: Tensor) -> Terms:
-        return {"D": judged(centres(batch)[1], batch["real"]) + judged(fused, batch["fake"])}
+        real, fake = (critic(x, training=True) for x in (centres(batch)[1], fused))
+        high, low = batch["real"][:, :1], batch["fake"][:, :1]
+        return {
+            "D": least_squares(real, high) + least_squares(fake, low),
+            "D accuracy": game.accuracy(real, fake, BETWEEN_LABELS),
+        }
 
+    forward = functools.partial(on_patches, network)
     return infrared_task(s, network, forward, loss, [critic], critic_loss)
