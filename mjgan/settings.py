@@ -29,7 +29,11 @@ class Settings(settings.Settings):
     ir_gradient: float = option(3.0, "Epsilon 3 of Eq. 16.", minimum=0)
     visible_gradient: float = option(5.0, "Epsilon 4 of Eq. 16.", minimum=0)
     visible_ssim: float = option(1.8, "Eta of Eq. 17.", minimum=0)
-    norm: str = option("mean_square", "The 2-norm of Eq. 16.", ["euclidean", "mean_square"])
+    norm: str = option(
+        "mean_square",
+        "The 2-norm of Eq. 16: of each patch, the same per pixel (rms), or the square of that.",
+        ["euclidean", "rms", "mean_square"],
+    )
     gradient: str = option("sobel", "The operator of Eq. 16.", ["laplacian", "sobel"])
     judged: str = option(
         "fused",
@@ -60,6 +64,9 @@ class Settings(settings.Settings):
         "What the discriminators' batch norm uses while the generator learns. A batch's own "
         "statistics cancel any change that the generator makes to all its patches.",
         ["batch", "running"],
+    )
+    unit_norm: bool = option(
+        False, "Hold the discriminators' last layer at length 1, as the predecessors' code does."
     )
     statistics: str = option(
         "training",

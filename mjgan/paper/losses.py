@@ -16,7 +16,8 @@ BETWEEN_LABELS = 0.55  # Midway between the soft labels' means.
 def two_norm(x: Tensor, reading: str) -> Tensor:
     if reading == "mean_square":
         return ops.mean(ops.square(x))
-    return ops.mean(ops.sqrt(ops.sum(ops.square(x), (1, 2, 3)) + 1e-12))
+    over_patch = ops.sum if reading == "euclidean" else ops.mean
+    return ops.mean(ops.sqrt(over_patch(ops.square(x), (1, 2, 3)) + 1e-12))
 
 
 def content(fused: Tensor, ir: Tensor, visible: Tensor, s: Settings) -> Tensor:

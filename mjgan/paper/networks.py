@@ -94,10 +94,13 @@ def generator(
     return keras.Model([ir, visible], fused, name="generator")
 
 
-def discriminator(patch_size: int, width: int = 32) -> keras.Model:
+def discriminator(patch_size: int, width: int = 32, unit_norm: bool = False) -> keras.Model:
     """Four unpadded stride-2 blocks and a linear score, Figure 7."""
     x = image = keras.Input((patch_size, patch_size, 1))
     for block in range(4):
         x = layers.Conv2D(width * 2**block, 3, strides=2)(x)
         x = layers.ReLU()(Norm()(x) if block else x)
-    return keras.Model(image, layers.Dense(1, dtype="float32")(layers.Flatten()(x)))
+    # Batch norm undoes the predecessors' spectral norm everywhere but here, where it is a length.
+    constraint = keras.constraints.UnitNorm() if unit_norm else None
+    score = layers.Dense(1, kernel_constraint=constraint, dtype="float32")
+    return keras.Model(image, score(layers.Flatten()(x)))

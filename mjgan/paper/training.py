@@ -19,7 +19,7 @@ def task(s: Settings) -> Task:
     pairs, _, validation, record = training_data.load(s, s.transform)
     grid = patches.Patches(pairs, s.patch_size, s.patch_stride)
     network = generator(s)
-    critics = [networks.discriminator(s.patch_size) for _ in range(2)]
+    critics = [networks.discriminator(s.patch_size, unit_norm=s.unit_norm) for _ in range(2)]
     d_ir, d_vi = (functools.partial(critic, training=True) for critic in critics)
 
     def forward(batch: Batch) -> Tensor:
