@@ -9,9 +9,27 @@ from common.errors import FusionError
 from common.frame import Frame
 from common.metrics import depth
 from common.metrics.planes import MAX_WHOLE, Plane, rounded
-from common.metrics.registry import EVERY, METRICS, View, labels, resolve
+from common.metrics.registry import (
+    EVERY,
+    METRICS,
+    View,
+    directions,
+    evaluator_notes,
+    labels,
+    resolve,
+)
 
-__all__ = ["EVERY", "METRICS", "grey", "mean", "resolve", "score", "score_many"]
+__all__ = [
+    "EVERY",
+    "METRICS",
+    "directions",
+    "evaluator_notes",
+    "grey",
+    "mean",
+    "resolve",
+    "score",
+    "score_many",
+]
 
 _GREY = np.array([0.298936021293775, 0.587043074451121, 0.114020904255103])  # MATLAB's rgb2gray.
 

@@ -130,3 +130,15 @@ def labels(names: Sequence[str]) -> list[str]:
     """What scores are shown as: by an evaluator's own names, if they are all from that one."""
     parts = [name.rpartition(".") for name in names]
     return [own for *_, own in parts] if len({x[0] for x in parts}) == 1 else list(names)
+
+
+def directions(names: str | Iterable[str]) -> dict[str, bool]:
+    """By label, whether higher is better."""
+    full = resolve(names)
+    return {label: EVERY[x].higher_is_better for label, x in zip(labels(full), full, strict=True)}
+
+
+def evaluator_notes(names: str | Iterable[str]) -> list[str]:
+    """For under a table, whose column names alone would mislead."""
+    used = dict.fromkeys(name.partition(".")[0] for name in resolve(names) if "." in name)
+    return [f"Scored as by the {evaluator} evaluator." for evaluator in used]
