@@ -36,6 +36,10 @@ def pack(run: Path, target: Path) -> None:
     generator.load_weights(run / run_folder.WEIGHTS)
     with files.atomic(target / ARRAYS) as draft:
         np.savez_compressed(draft, *map(_halved, generator.get_weights()))
+    copy_record(run, target)
+
+
+def copy_record(run: Path, target: Path) -> None:
     facts = run_folder.read_record(run)
     facts["flags"]["run_dir"] = f"runs/{target.name}"  # Not a path on someone's machine.
     run_folder.write_record(target, facts)

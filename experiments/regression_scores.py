@@ -5,6 +5,7 @@ from pathlib import Path
 from common import metrics
 from common.data import datasets
 from common.training import patches
+from experiments.baselines import registry
 from experiments.tables import catalogue, methods, pairs
 
 PATH = Path(__file__).parent.parent / "tests" / "data" / "regression_scores.json"
@@ -12,7 +13,14 @@ PAIRS: dict[str, dict[str, tuple[str, ...]]] = {
     "mjgan": {"tno": ("bench", "nato_camp_1816"), "osu": ("peopleshadow", "walking")},
     "msgan": {"lytro": ("01", "14")},
 }
-ROWS = list(dict.fromkeys((x.family, row) for x in catalogue.SCORED.values() for row in x.rows))
+ROWS = list(
+    dict.fromkeys(
+        (table.family, row)
+        for table in catalogue.SCORED.values()
+        for row in table.rows
+        if not registry.is_recorded(row)
+    )
+)
 CROP = 211  # Odd, so that each method's padding is tried too.
 Scores = dict[str, dict[str, float]]
 

@@ -1,4 +1,4 @@
-"""Every rival and ablation that the tables have a row for, in the papers' order."""
+"""Every rival, ablation and trial that the tables have a row for, in the papers' order."""
 
 from typing import NamedTuple
 
@@ -16,11 +16,12 @@ class Baseline(NamedTuple):
         )
 
 
-class Ablation(NamedTuple):
+class Variant(NamedTuple):
+    """One of the papers' models, trained another way."""
+
     row: str
     family: str
-    name: str  # Of its flag file and its folder of weights.
-    switches: tuple[str, ...]  # What makes it from the paper's own flag file.
+    name: str  # Of its flag file, and of its folder of weights or its record.
 
 
 BASELINES = {
@@ -45,18 +46,42 @@ BASELINES = {
 ABLATIONS = {
     x.row: x
     for x in (
-        Ablation("without MFE", "mjgan", "mjgan_without_mfe", ("--nomfe",)),
-        Ablation("without JAF", "mjgan", "mjgan_without_jaf", ("--nojaf",)),
-        Ablation("without both", "mjgan", "mjgan_without_both", ("--nomfe", "--nojaf")),
-        Ablation("complete", "mjgan", "mjgan_complete", ()),
-        Ablation("MsCNN", "msgan", "mscnn_short", ("--adversarial_weight=0",)),
+        Variant("without MFE", "mjgan", "mjgan_without_mfe"),
+        Variant("without JAF", "mjgan", "mjgan_without_jaf"),
+        Variant("without both", "mjgan", "mjgan_without_both"),
+        Variant("complete", "mjgan", "mjgan_complete"),
+        Variant("MsCNN", "msgan", "mscnn_short"),
+    )
+}
+# These keep no weights: see experiments/tables/records.py.
+TRIALS = {
+    x.row: x
+    for x in (
+        Variant("literal", "mjgan", "mjgan_literal"),
+        Variant("without discriminators", "mjgan", "mjgan_without_discriminators"),
+        Variant("weight 0", "msgan", "msgan_weight_0"),
+        Variant("weight 0.001", "msgan", "msgan_trial"),
+        Variant("weight 0.01", "msgan", "msgan_weight_0.01"),
+        Variant("weight 0.1", "msgan", "msgan_weight_0.1"),
+        Variant("literal layer", "msgan", "msgan_literal_layer"),
+        Variant("literal network", "msgan", "msgan_literal_network"),
     )
 }
 CLASSICAL = {row: x for row, x in BASELINES.items() if not x.is_learned}
 LEARNED = {row: x for row, x in BASELINES.items() if x.is_learned}
 # From a row to its folder in experiments/weights/.
 WEIGHTS = {row: x.name for rows in (LEARNED, ABLATIONS) for row, x in rows.items()}
+FLAG_FILES = WEIGHTS | {row: x.name for row, x in TRIALS.items()}
 
 
-def rows(family: str, among: dict[str, Baseline] | dict[str, Ablation]) -> tuple[str, ...]:
+def run_name(row: str, seed: int = 0) -> str:
+    return FLAG_FILES[row] + f"_seed{seed}" * bool(seed)
+
+
+def is_recorded(row: str, seed: int = 0) -> bool:
+    """Whether the repository holds that run's scores in place of its weights."""
+    return row in TRIALS or seed > 0
+
+
+def rows(family: str, among: dict[str, Baseline] | dict[str, Variant]) -> tuple[str, ...]:
     return tuple(row for row, x in among.items() if x.family == family)

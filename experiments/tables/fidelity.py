@@ -20,6 +20,7 @@ TABLES = {
     "msrs_day": "mjgan_table4",
     "msrs_night": "mjgan_table5",
 }
+FILES = {"paper": "fidelity.csv", "literal": "fidelity_literal.csv"}  # By row.
 IN_DISTANCE = ["SD", "SF", "VIF"]
 METRICS = [*IN_DISTANCE, "EN", "MI", "MSSIM"]
 _UNTRAINED = ["MSVD", "CSR"]
@@ -43,12 +44,12 @@ def with_distance(shares: dict[str, pd.Series]) -> pd.DataFrame:
     return table.assign(distance=np.abs(np.log(table[IN_DISTANCE])).mean(axis=1))
 
 
-def write(folder: Path) -> pd.DataFrame | None:
-    """Writes fidelity.csv, if the folder's tables have the rows that it needs."""
+def write(folder: Path, row: str = "paper") -> pd.DataFrame | None:
+    """Writes that row's file, if the folder's tables have the rows that it needs."""
     tables = {name: measured(folder, name) for name in TABLES}
-    if not all({"paper", *_UNTRAINED} <= set(table.index) for table in tables.values()):
+    if not all({row, *_UNTRAINED} <= set(table.index) for table in tables.values()):
         return None
-    shares = {name: x.loc["paper", METRICS] / targets(x, name) for name, x in tables.items()}
+    shares = {name: x.loc[row, METRICS] / targets(x, name) for name, x in tables.items()}
     table = with_distance({name: share.astype(float) for name, share in shares.items()})
-    formats.write_csv(folder / "fidelity.csv", table)
+    formats.write_csv(folder / FILES[row], table)
     return table

@@ -4,34 +4,48 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
+
+from common.comparison import statistics
 
 REPORTED = Path(__file__).parent.parent / "reported"
 KEYS = ["method", "pair", "scene"]
-DRAWS = 2000
 
 
-def interval(values: pd.DataFrame, scenes: pd.Series) -> np.ndarray:
-    """The 95% bootstrap interval of each column's mean, as a row of lows and a row of highs.
+def estimate(scores: pd.DataFrame) -> pd.DataFrame:
+    """One method's mean, low and high, by metric.
 
-    Whole scenes are drawn, because the frames of one scene are not independent.
+    With several seeds, Student's interval of their means is added in quadrature, because a
+    bootstrap of so few would be far too narrow.
     """
-    sums = values.groupby(scenes).sum(skipna=False).to_numpy()
-    counts = values.groupby(scenes).size().to_numpy()
-    if len(counts) < 2:
-        return np.full((2, values.shape[1]), np.nan)
-    drawn = np.random.default_rng(0).integers(len(counts), size=(DRAWS, len(counts)))
-    means = sums[drawn].sum(1) / counts[drawn].sum(1, keepdims=True)
-    return np.percentile(means, [2.5, 97.5], axis=0, method="nearest")
+    values = scores.drop(columns=[*KEYS, "seed"], errors="ignore")
+    mean = values.mean(skipna=False)
+    low, high = statistics.interval(values.to_numpy(), scores["scene"])
+    if "seed" in scores and (count := scores["seed"].nunique()) > 1:
+        luck = stats.t.ppf(0.975, count - 1) * values.groupby(scores["seed"]).mean().sem()
+        low, high = mean - np.hypot(mean - low, luck), mean + np.hypot(high - mean, luck)
+    return pd.DataFrame({"mean": mean, "low": low, "high": high})
 
 
-def means(scores: pd.DataFrame, prefix: str = "") -> pd.DataFrame:
-    """By method: the pairs and scenes, and `X`, `X_low` and `X_high` for each metric X."""
-    rows = {}
+def means(scores: pd.DataFrame, prefix: str = "", against: str = "") -> pd.DataFrame:
+    """By method: the pairs and scenes, and `X`, `X_low` and `X_high` for each metric X.
+
+    `X_p` is its paired test against the row of that name.
+    """
+    rows, others = {}, scores[scores["method"] == against].drop(columns=KEYS)
     for method, own in scores.groupby("method", sort=False):
-        values = own.drop(columns=KEYS)
-        row = {f"{prefix}pairs": len(own), f"{prefix}scenes": own["scene"].nunique()}
-        for name, low, high in zip(values, *interval(values, own["scene"]), strict=True):
-            row |= {name: values[name].mean(skipna=False), f"{name}_low": low, f"{name}_high": high}
+        seeds = {"seeds": own["seed"].nunique()} if "seed" in own else {}
+        row = seeds | {
+            f"{prefix}pairs": len(own) // seeds.get("seeds", 1),
+            f"{prefix}scenes": own["scene"].nunique(),
+        }
+        for name, mean, low, high in estimate(own).itertuples():
+            row |= {name: mean, f"{name}_low": low, f"{name}_high": high}
+        if len(others) and method != against:
+            found = statistics.p_values(
+                own[others.columns].to_numpy(), others.to_numpy(), own["scene"]
+            )
+            row |= dict(zip(others.columns + "_p", found, strict=True))
         rows[method] = row
     return pd.DataFrame.from_dict(rows, orient="index")
 

@@ -2,15 +2,18 @@
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import mjgan
 import msgan
+from common.errors import FusionError
 from common.models import run_folder, runtime
 from experiments import packed_weights
 from experiments.baselines import adapters, registry
 from experiments.baselines.adapters import AVERAGES, Fuse
+from experiments.tables import records
 from experiments.tables.cache_keys import digest, of_code
 
 
@@ -23,6 +26,8 @@ class Method:
     trained_on: str = ""
     parameters: int = 0
     training_sets: tuple[str, ...] = ()  # With those of any model that it was tuned from.
+    schedule: str = ""
+    record: Path | None = None  # Where a run that kept no weights has its scores.
 
 
 def ours(family: str, model: str | Path) -> Fuse:
@@ -39,6 +44,13 @@ def _training_sets(folder: Path, tuned_ones: tuple[Path, ...] = ()) -> tuple[str
     if origin:
         sets += _training_sets(run_folder.locate(record["family"], origin), (*tuned_ones, folder))
     return sets
+
+
+def _schedule(record: dict[str, Any]) -> str:
+    flags = record["flags"]
+    steps = f"{record['steps'] - record['phases'].get('head start', 0):,} steps"
+    batch = f"{flags['batch_size']} x {flags['patch_size']} px"
+    return f"{steps} of {batch}, {flags['schedule']} {flags['learning_rate']:g}"
 
 
 def _trained(family: str, name: str, folder: Path, cache: Path) -> Method:
@@ -61,15 +73,29 @@ def _trained(family: str, name: str, folder: Path, cache: Path) -> Method:
             return adapters.adapted(family, adapters.learned(family, ready))
         return ours(family, ready)
 
-    source = "our re-implementation" if is_baseline else "ours"
+    return _described(name, "our re-implementation" if is_baseline else "ours", key, load, folder)
+
+
+def _described(name: str, source: str, key: str, load: Callable[[], Fuse], folder: Path) -> Method:
+    record = run_folder.read_record(folder)
+    flags, sets = record["flags"], _training_sets(folder)
     seen = " ".join(flags["data"]) + (
         f", after {flags['finetune']}" if flags.get("finetune") else ""
     )
-    return Method(name, source, key, load, seen, record["parameters"], _training_sets(folder))
+    return Method(name, source, key, load, seen, record["parameters"], sets, _schedule(record))
 
 
-def find(family: str, name: str, cache: Path, folder: Path | None = None) -> Method:
-    """A row by its name, or a run folder. `folder` replaces a trained row's shipped weights."""
+def _recorded(name: str, folder: Path) -> Method:
+    def load() -> Fuse:
+        raise FusionError(f"{name}: keeps no weights to fuse with; --retrain makes them")
+
+    return replace(_described(name, "ours, as recorded", "", load, folder), record=folder)
+
+
+def find(family: str, name: str, cache: Path, folder: Path | None = None, seed: int = 0) -> Method:
+    """A row by its name, or a run folder. `folder` replaces a trained row's weights or record."""
+    if not folder and registry.is_recorded(name, seed):
+        return _recorded(name, records.FOLDER / registry.run_name(name, seed))
     if name in AVERAGES:
         key = digest(name, of_code(adapters.__name__))
         return Method(name, "ours", key, lambda: AVERAGES[name])

@@ -1,4 +1,4 @@
-"""Trains a row afresh, from the paper's own flag file where there is one."""
+"""Trains a row afresh, from its flag file. That of `paper` and MsCNN is the paper's own."""
 
 import logging
 import subprocess
@@ -13,17 +13,20 @@ from experiments.tables.cache_keys import ROOT
 log = logging.getLogger(__name__)
 
 
-def trained(family: str, name: str, folder: Path, more: Sequence[str]) -> Path | None:
+def trained(family: str, name: str, seed: int, folder: Path, more: Sequence[str]) -> Path | None:
     """The finished run's folder, or None for a row that has nothing to train."""
-    switches = registry.ABLATIONS[name].switches if name in registry.ABLATIONS else ()
-    if name in registry.LEARNED:
-        family, recipe = "experiments.baselines", registry.LEARNED[name].name
-    elif name in (*registry.ABLATIONS, "paper", "plus"):
-        recipe = f"{family}_{'plus' if name == 'plus' else 'paper'}"
+    if name in ("paper", "plus"):
+        recipe = run_name = f"{family}_{name}"
+    elif name in registry.FLAG_FILES:
+        recipe, run_name = registry.FLAG_FILES[name], registry.run_name(name, seed)
     else:
         return None
-    run = folder.resolve() / (registry.WEIGHTS[name] if switches else recipe)
-    flags = f"--flagfile=experiments/flags/{recipe}.flags", *switches, *more
+    switches = [f"--seed={seed}"] if seed else []
+    if name == "MsCNN":  # It is compared with `paper`.
+        recipe, switches = "msgan_paper", ["--adversarial_weight=0"]
+    family = "experiments.baselines" if name in registry.LEARNED else family
+    run = folder.resolve() / run_name
+    flags = f"--flagfile=experiments/flags/{recipe}.flags", *more, *switches
     log.info("Training %s in %s", name, run)
     words = [sys.executable, "-m", f"{family}.train", *flags, f"--run_dir={run}"]
     if subprocess.run(words, cwd=ROOT, stdout=subprocess.DEVNULL).returncode:

@@ -11,9 +11,11 @@ class Options:
     row: tuple[str, ...] = repeated("NAME=FOLDER: adds a row of your own fused images.")
     models: tuple[str, ...] = option(("paper", "plus"), "paper, plus or run folders.")
     only: tuple[str, ...] = option((), "Leave out every built-in row but these.")
+    metrics: str = option("", "cddfuse, tang or other metrics, in place of the table's own.")
+    against: str = option("", "The row that every other is put to a paired test against.")
     data: str = option("", "A folder of your own pairs, in place of one table's data set.")
     export_pairs: str = option("", "Write the tables' source pairs to this folder, and stop.")
-    retrain: bool = option(False, "Train every network afresh, from the papers' flag files.")
+    retrain: bool = option(False, "Train every network afresh; paper takes the paper's flag file.")
     train_flag: tuple[str, ...] = repeated("A flag for every such training.")
     timed_pairs: int = option(5, "The most pairs of each set that Table 7 times.", minimum=1)
     output_dir: str = option(

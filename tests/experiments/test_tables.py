@@ -1,5 +1,8 @@
+import dataclasses
 import functools
+import re
 import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -8,10 +11,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from common import metrics, pixels
+from common.cli import options
 from common.data import datasets
 from common.io import images
-from common.models import run_folder
-from experiments.tables import cache_keys, catalogue, claims, intervals, methods
+from common.training import resume
+from common.training.settings import OPERATIONAL
+from experiments import packed_weights
+from experiments.baselines import registry
+from experiments.tables import (
+    cache_keys,
+    catalogue,
+    claims,
+    intervals,
+    methods,
+    records,
+    retraining,
+)
 from msgan import fuse_lytro
 from tests.support import ROOT, need_data, refused, run
 
@@ -25,8 +40,8 @@ def read(folder, name):
     return pd.read_csv(folder / f"{name}.csv", index_col="method")
 
 
-def tables(work, *arguments, **options):
-    return run("experiments.tables", *arguments, f"--work_dir={work}", **options)
+def tables(work, *arguments, **more):
+    return run("experiments.tables", *arguments, f"--work_dir={work}", **more)
 
 
 def test_table_1_is_what_is_published_and_clears_its_floor(tmp_path):
@@ -47,11 +62,28 @@ def test_a_published_table_has_every_row_and_is_the_mean_of_its_pairs(name):
     for path in (PUBLISHED / "pairs").glob(f"{name}*.csv"):
         means = (
             read(path.parent, path.stem)
-            .drop(columns=["pair", "scene"])
+            .drop(columns=["pair", "scene", "seed"], errors="ignore")
             .groupby("method")
             .mean(skipna=False)
         )
         np.testing.assert_allclose(published.loc[means.index, means.columns], means, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", catalogue.NAMES)
+def test_a_published_table_has_short_rows(name):
+    assert max(map(len, (PUBLISHED / f"{name}.md").read_text().splitlines())) <= 170
+
+
+def test_a_standard_list_takes_an_evaluator_and_says_what_was_trained_on(tmp_path):
+    need_data("tno", "tno_cddfuse")
+    visible = datasets.data_dir() / "ivif/tno_cddfuse/vis"
+    flags = "--only=average,plus", f"--row=Mine={visible}", "--metrics=tang.PSNR,tang.Nabf"
+    tables(tmp_path, "tno_cddfuse", *flags, "--against=Mine")
+    found = read(tmp_path / "tables", "tno_cddfuse")
+    assert found["PSNR"].idxmax() == "average" and found["PSNR_p"]["average"] < 0.001
+    assert found["Nabf"]["Mine"] == 0 and list(found["pairs"]) == [25] * 3
+    page = (tmp_path / "tables/tno_cddfuse.md").read_text()
+    assert re.search(r"plus has [5-9] of these 25 pairs", page) and "tang evaluator" in page
 
 
 def test_the_two_copies_of_msgans_row_agree():
@@ -143,13 +175,41 @@ def test_a_folder_that_a_model_trained_on_is_said_to_be_so(tmp_path, own):
     assert "plus has 1 of these 4 pairs in its training data" in page and "paper has" not in page
 
 
-def test_retraining_uses_the_papers_flag_file_and_its_own_weights(tmp_path, data):
-    tiny = f"--data={data}", "--width=2", "--steps=2", "--batch_size=2", "--head_start=0"
-    flags = "mjgan_table6", f"--data={data}", "--only=without both", "--retrain"
-    tables(tmp_path, *flags, *(f"--train_flag={flag}" for flag in tiny))
-    used = run_folder.read_record(tmp_path / "retrained/mjgan_without_both")["flags"]
-    assert (used["learning_rate"], used["patch_size"], used["mfe"], used["jaf"]) == (1e-5, 84, 0, 0)
-    assert read(tmp_path / "tables", "mjgan_table6")["trained_on"]["without both"] == str(data)
+def test_retraining_makes_a_recorded_row_again_from_its_flag_file(tmp_path, data):
+    tiny = f"--data={data}", "--width=2", "--nomfe", "--steps=2", "--batch_size=2", "--head_start=0"
+    flags = "mjgan_table1", f"--data={data}", "--only=literal,average"
+    tables(tmp_path, *flags)  # Its record has no scores for these pairs.
+    assert list(read(tmp_path / "tables", "mjgan_table1").index) == ["average"]
+    tables(tmp_path, *flags, "--retrain", *(f"--train_flag={flag}" for flag in tiny))
+    row = read(tmp_path / "tables", "mjgan_table1").loc["literal"]
+    assert row["trained_on"] == str(data) and row["source"] == "ours"
+    assert row["schedule"] == "2 steps of 2 x 84 px, constant 1e-05"
+
+
+@pytest.mark.parametrize("row", [*registry.TRIALS, *catalogue.ABLATIONS[1:]])
+def test_retraining_would_use_the_flags_of_each_kept_run(tmp_path, monkeypatch, row):
+    commands = []
+    done = subprocess.CompletedProcess([], 0)
+    monkeypatch.setattr(subprocess, "run", lambda words, **_: commands.append(words) or done)
+    monkeypatch.chdir(ROOT)
+    family = (registry.TRIALS | registry.ABLATIONS)[row].family
+    for seed in range(3 if row in catalogue.ABLATIONS else 1):
+        name = retraining.trained(family, row, seed, tmp_path, ()).name
+        folder = records.FOLDER if registry.is_recorded(row, seed) else packed_weights.FOLDER
+        kept = dataclasses.asdict(
+            resume.saved_settings(packed_weights.KINDS[family], folder / name)
+        )
+        again = dataclasses.asdict(options.parse(packed_weights.KINDS[family], commands[-1][3:])[0])
+        differing = {flag for flag in kept if kept[flag] != again[flag]}
+        assert again["seed"] == seed and differing <= {*OPERATIONAL, "precision"}
+
+
+def test_table_6_joins_a_rows_weights_with_its_recorded_seeds(tmp_path):
+    need_data("tno")
+    tables(tmp_path, "mjgan_table6", "--only=without discriminators,without both")
+    found, published = read(tmp_path / "tables", "mjgan_table6"), read(PUBLISHED, "mjgan_table6")
+    pd.testing.assert_frame_equal(found, published.loc[found.index], False, rtol=2e-3)
+    assert found[["seeds", "pairs"]].to_numpy().tolist() == [[3, 37]] * 2
 
 
 def test_table_7_names_its_device_and_counts_parameters(tmp_path):
@@ -212,21 +272,6 @@ def test_a_key_is_not_made_from_a_module_that_is_gone():
         cache_keys.of_code("mjgan.networks")
 
 
-@given(st.lists(st.floats(-9, 9), min_size=2, max_size=12), st.integers(2, 5))
-def test_more_frames_of_the_same_scenes_do_not_narrow_an_interval(values, copies):
-    once = pd.DataFrame({"x": values})
-    many = pd.concat([once] * copies).reset_index()
-    expected = intervals.interval(once, once.index.to_series())
-    np.testing.assert_allclose(intervals.interval(many[["x"]], many["index"]), expected, atol=1e-9)
-    assert min(values) - 1e-9 <= expected[0] <= expected[1] <= max(values) + 1e-9
-
-
-def test_an_interval_is_as_wide_as_the_standard_error_says():
-    values = pd.DataFrame({"x": np.random.default_rng(1).normal(size=400)})
-    low, high = intervals.interval(values, values.index.to_series())[:, 0]
-    assert high - low == pytest.approx(2 * 1.96 * values["x"].sem(), rel=0.08)
-
-
 def test_leads_are_paired_and_ranks_count_the_rows_ahead():
     base = np.array([10.0, 30.0, 90.0])
     offsets = {"complete": 0, "without MFE": 1, "without JAF": -2, "not the paper's": 5}
@@ -237,3 +282,23 @@ def test_leads_are_paired_and_ranks_count_the_rows_ahead():
     leads = claims.leads("mjgan_table6", scores)
     assert leads[["lead", "lead_low", "lead_high"]].to_numpy().tolist() == [[-1] * 3, [2] * 3]
     assert claims.ranks(leads).endswith("among 3 of its rows: SD 2 (1).")
+
+
+@given(st.lists(st.floats(-9, 9), min_size=2, max_size=4), st.integers(0, 99))
+def test_an_interval_covers_every_seed_and_is_no_narrower_than_that_of_the_scenes(luck, draw):
+    scenes = pd.DataFrame({"scene": range(6), "x": np.random.default_rng(draw).normal(size=6)})
+    scores = pd.concat(
+        [scenes.assign(seed=seed, x=scenes["x"] + x) for seed, x in enumerate(luck)],
+        ignore_index=True,
+    )
+    (_, low, high), (_, bare_low, bare_high) = (
+        intervals.estimate(x).loc["x"] for x in (scores, scenes)
+    )
+    assert scores.groupby("seed")["x"].mean().between(low, high).all()
+    assert high - low >= bare_high - bare_low - 1e-9
+
+
+def test_with_alike_scenes_the_interval_is_students():
+    scores = pd.DataFrame({"scene": [0, 1] * 3, "seed": [0, 0, 1, 1, 2, 2]})
+    found = intervals.estimate(scores.assign(x=scores["seed"] + 1.0)).loc["x"]
+    assert list(found) == pytest.approx([2, 2 - 2.484, 2 + 2.484], abs=1e-3)
