@@ -31,12 +31,12 @@ class Frame:
     @classmethod
     def of(
         cls,
-        image: "np.ndarray | Frame",
+        image: np.ndarray | Frame,
         name: str,
         valid: np.ndarray | None = None,
         stated_white: float | None = None,
         profile: Profile = Profile(),  # noqa: B008
-    ) -> "Frame":
+    ) -> Frame:
         """Pixels that are transparent, NaN or not `valid` are filled in from those around them."""
         if isinstance(image, Frame):
             return image
@@ -63,7 +63,7 @@ class Frame:
             return spread.reshape(-1, spread.shape[2])
         return spread[pixels.sample(self.valid)]
 
-    def cut(self, area: tuple[slice, slice]) -> "Frame":
+    def cut(self, area: tuple[slice, slice]) -> Frame:
         """Just those rows and columns."""
         valid = None if self.valid is None else np.ascontiguousarray(self.valid[area])
         part = np.ascontiguousarray(self.pixels[area])

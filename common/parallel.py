@@ -4,7 +4,6 @@ import collections
 import itertools
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import cv2
 
@@ -12,13 +11,10 @@ from common import hardware
 
 cv2.setNumThreads(min(cv2.getNumThreads(), hardware.cores()))  # It misses some CPU quotas.
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def ordered_map(
+def ordered_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], count: int | None = None
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`map`, in order, with at most `count` results under way; by default one for each core."""
     count, items = count or hardware.cores(), iter(items)
     with ThreadPoolExecutor(count) as pool:
@@ -36,7 +32,7 @@ def ordered_map(
             yield coming.popleft().result()
 
 
-def progress(items: Iterable[Item], total: int, unit: str) -> Iterable[Item]:
+def progress[Item](items: Iterable[Item], total: int, unit: str) -> Iterable[Item]:
     from tqdm import tqdm  # Imported late: a single pair has no bar, and should not wait for one.
 
     return tqdm(items, total=total, unit=unit, delay=1)

@@ -18,7 +18,7 @@ def _spread(values: np.ndarray) -> float:
 
 def _is_blank(rows: np.ndarray) -> bool:
     """Whether pixels far apart are hardly less alike than neighbours, as on a closed shutter."""
-    return rows.shape[1] > 1 and _spread(rows) <= 5 * np.abs(np.diff(rows)).mean()
+    return rows.shape[1] > 1 and bool(_spread(rows) <= 5 * np.abs(np.diff(rows)).mean())
 
 
 class Smoother:

@@ -113,7 +113,7 @@ class Softmax:
         """Takes the next frame of each stack."""
         for mean, frame in zip(self.means, frames, strict=True):
             mean.widen(frame)
-        sources = list(map(_Source, frames, placements))
+        sources = list(map(_Source, frames, placements, strict=True))
         self.has_gaps |= sources[0].gaps is not None
         width, height = pixels.size(self.log_total)
 

@@ -1,7 +1,5 @@
 """Fuses a hyperstack along Z, for each time point and channel."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import logging

@@ -5,7 +5,7 @@ import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,8 +23,6 @@ log = logging.getLogger(__name__)
 
 MAX_AHEAD = 4  # Frames being read or scored at once, however many cores there are.
 MAX_SPOOLED = 2**29  # Bytes of decoded frames that are put by, to save decoding them again.
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 
 class Stacked(NamedTuple):
@@ -40,13 +38,13 @@ class Model(Protocol):
     exported: ExportedModel
     has_depth: bool
 
-    def fuse(self, stack: "Stack", with_depth: bool) -> Stacked: ...
+    def fuse(self, stack: Stack, with_depth: bool) -> Stacked: ...
 
 
 class Chooser(Model, Protocol):
     """A model that `has_depth` chooses among the frames, so one stack can choose for others."""
 
-    def fuse_together(self, stacks: Sequence["Stack"], with_depth: bool) -> list[Stacked]: ...
+    def fuse_together(self, stacks: Sequence[Stack], with_depth: bool) -> list[Stacked]: ...
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,9 @@ class Handling:
             raise FusionError(f"motion: {self.motion!r} is not one of {', '.join(plan.MOTIONS)}")
 
 
-def _in_order(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+def _in_order[Item, Outcome](
+    work: Callable[[Item], Outcome], items: Iterable[Item]
+) -> Iterator[Outcome]:
     return parallel.ordered_map(work, items, min(hardware.cores(), MAX_AHEAD))
 
 
@@ -168,7 +168,7 @@ class Stack:
         gains: Sequence[np.ndarray | None] = [None] * len(self)
         if self.handling.align and self.handling.match_exposure and not self._keeps_brightness:
             gains = exposure.gains(self._sketches, matrices, self.reference)
-        self.placements = list(map(Placement, matrices, gains))
+        self.placements = list(map(Placement, matrices, gains, strict=True))
 
     def say_what_is_left_out(self) -> None:
         """One line for each run of frames that are left out for one reason."""
@@ -194,7 +194,7 @@ class Stack:
         lazy = next(itertools.islice(self._lazy(), index, None))
         return self._conversions[index].apply(lazy.read())
 
-    def map_placed(self, work: Callable[[Frame, Placement], Outcome]) -> Iterator[Outcome]:
+    def map_placed[Outcome](self, work: Callable[[Frame, Placement], Outcome]) -> Iterator[Outcome]:
         """`work(frame, placement)` for each frame, a few at a time. It is not yet warped."""
 
         def do(item: tuple[LazyFrame, scales.Conversion, Placement]) -> Outcome:
@@ -202,7 +202,7 @@ class Stack:
 
         return _in_order(do, zip(self._lazy(), self._conversions, self.placements, strict=True))
 
-    def map(self, work: Callable[[Frame], Outcome]) -> Iterator[Outcome]:
+    def map[Outcome](self, work: Callable[[Frame], Outcome]) -> Iterator[Outcome]:
         return self.map_placed(lambda frame, _: work(frame))
 
     def placement(self, index: int) -> Placement:

@@ -35,7 +35,7 @@ class Sketch(NamedTuple):
     grey: Callable[[], np.ndarray] | None
     valid: Callable[[], np.ndarray] | None  # As in `Frame`.
 
-    def scaled(self, factor: float) -> "Sketch":
+    def scaled(self, factor: float) -> Sketch:
         maps = {name: getattr(self, name) * factor for name in ("thumbnail", "colours", "detail")}
         return self if factor == 1 else self._replace(**maps)
 

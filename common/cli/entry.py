@@ -10,14 +10,13 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import common
 from common.cli import options
 from common.errors import EXPECTED, explain
 from common.io import files
 
-Options = TypeVar("Options")
 _OUR_LOGGERS = ("__main__", "common", "experiments", "mjgan", "msgan")
 
 
@@ -64,7 +63,7 @@ def _prepare_process() -> None:
         logger.setLevel(logging.INFO)
 
 
-def run(
+def run[Options](
     kind: type[Options],
     command: Callable[[Options, list[str]], None],
     usage: str | None,

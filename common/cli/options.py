@@ -3,15 +3,12 @@
 import dataclasses
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from absl import flags
 
 from common.errors import FusionError
 from common.io import files
-
-Value = TypeVar("Value")
-Options = TypeVar("Options")
 
 
 @dataclasses.dataclass
@@ -19,7 +16,7 @@ class NoOptions:
     """For a command that has no flags."""
 
 
-def option(
+def option[Value](
     default: Value,
     text: str,
     choices: Sequence[str] = (),
@@ -91,7 +88,7 @@ def _from_home(value: Any) -> Any:
     )
 
 
-def parse(kind: type[Options], arguments: Sequence[str]) -> tuple[Options, list[str]]:
+def parse[Options](kind: type[Options], arguments: Sequence[str]) -> tuple[Options, list[str]]:
     """The options and the positional arguments. `--flagfile` works, as in any absl program."""
     values = flags.FlagValues()
     fields = dataclasses.fields(kind)  # type: ignore[arg-type]

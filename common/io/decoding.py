@@ -1,7 +1,5 @@
 """Turns one picture in a file into a `Frame`: upright, at its own depth, as a viewer shows it."""
 
-from __future__ import annotations
-
 import functools
 import re
 from pathlib import Path

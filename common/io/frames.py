@@ -1,7 +1,5 @@
 """One lazy sequence of frames for a file, a folder, TIFF pages, RAW and video."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path

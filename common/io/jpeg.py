@@ -28,7 +28,7 @@ def header(path: Path) -> Header | None:
             warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
             with JpegImagePlugin.JpegImageFile(path) as image:
                 return Header(image.size, image.applist)
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         return None
 
 
@@ -44,7 +44,7 @@ def _others_decode(path: Path, version: tuple[int, ...]) -> bool:
             image.draft("L", (1, 1))
             image.load()
         strict.decode(av.Packet(path.read_bytes()))  # Objects to a hole in the middle.
-    except (OSError, SyntaxError, av.FFmpegError):
+    except OSError, SyntaxError, av.FFmpegError:
         return False
     return True
 

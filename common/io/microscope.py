@@ -97,7 +97,7 @@ def of_ome(xml: str) -> list[Calibration]:
     try:
         images = ElementTree.fromstring(xml).iterfind("{*}Image")
         return [_of_ome_image(x, pixels) for x in images for pixels in x.iterfind("{*}Pixels")]
-    except (ElementTree.ParseError, ValueError):
+    except ElementTree.ParseError, ValueError:
         return []
 
 

@@ -6,6 +6,7 @@ import logging
 import lzma
 import math
 import struct
+from compression import zstd
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -132,7 +133,7 @@ def decode(path: Path, number: int) -> np.ndarray:
                 image = np.fromfile(path, dtype, page.size, offset=start + number * page.nbytes)
             else:
                 image = page.asarray(maxworkers=1)
-        except (ImportError, ValueError, RuntimeError, lzma.LZMAError) as error:
+        except (ImportError, ValueError, RuntimeError, lzma.LZMAError, zstd.ZstdError) as error:
             if isinstance(error, ImportError) or "imagecodecs" in str(error):
                 raise FusionError(
                     f'{path}: {page.compression.name} compression needs: pip install ".[formats]"'

@@ -58,7 +58,7 @@ class _Sound:
 
     def __init__(self, source: Any, track: Any, start: float, output: Any, codec: str) -> None:
         self.output = output
-        layout = "mono" if track.channels == 1 else "stereo"
+        layout = "mono" if track.layout.nb_channels == 1 else "stereo"
         self.stream = output.add_stream(codec, rate=_SOUND_RATE, layout=layout)
         self.blocks, self.time = self._blocks(source, track, start), 0.0
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -11,7 +11,6 @@ from common import parallel
 
 EPS = 2.0**-52
 MAX_WHOLE, STRIP = 1_000_000, 250_000  # Pixels.
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Plane:
@@ -26,14 +25,14 @@ class Plane:
         return self.levels.astype(np.float64)
 
     @functools.cached_property
-    def stretched(self) -> "Plane":
+    def stretched(self) -> Plane:
         """From 0 at the darkest level to 255 at the brightest. A flat plane turns black."""
         low, high = int(self.levels.min()), int(self.levels.max())
         table = rounded((np.arange(256) - low) / max(high - low, 1) * 255)
         return Plane(cv2.LUT(self.levels, table))
 
 
-def cached_on_plane(function: Function) -> Function:
+def cached_on_plane[Function: Callable[..., Any]](function: Function) -> Function:
     """Computes a function of planes once, and keeps the result on the last of them.
 
     The fused plane goes last, so the sources' own work outlives each fused image.

@@ -56,4 +56,4 @@ def _interpolation(old: int, new: int) -> np.ndarray:
 
 def resize(planes: Tensor, like: Tensor) -> Tensor:
     """`cv2.resize` on N x H x W, with gradients."""
-    return separable(planes, *map(_interpolation, planes.shape[1:], like.shape[1:]))
+    return separable(planes, *map(_interpolation, planes.shape[1:], like.shape[1:], strict=True))

@@ -25,7 +25,7 @@ class Engine(Protocol):
     def follow_chief(self, variables: Sequence[keras.Variable], step: int) -> int:
         """Gives every worker the chief's variables, and returns the chief's step."""
 
-    def batches(self, task: Task, steps: range) -> Generator[Batch, None, None]:
+    def batches(self, task: Task, steps: range) -> Generator[Batch]:
         """Those steps' batches, each cut before it is wanted."""
 
     def stepper(self, phase: Phase, optimizers: Optimizers) -> Step:

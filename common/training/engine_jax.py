@@ -100,7 +100,7 @@ class Engine:
     def follow_chief(self, variables: Sequence[keras.Variable], step: int) -> int:
         return step
 
-    def batches(self, task: Task, steps: range) -> Generator[Batch, None, None]:
+    def batches(self, task: Task, steps: range) -> Generator[Batch]:
         """Cuts batches while the steps before them run."""
         return parallel.ordered_map(task.batch, steps, 2)
 

@@ -47,7 +47,7 @@ def _keep_on_compiled_kernels(layer: keras.layers.Conv2D | keras.layers.Conv2DTr
     def call(inputs: Tensor) -> Tensor:
         count, *sides, _ = inputs.shape
         _, height, width, _ = layer.compute_output_shape(tuple(inputs.shape))
-        below, beside = map(lacking, sides, layer.kernel_size, layer.strides)
+        below, beside = map(lacking, sides, layer.kernel_size, layer.strides, strict=True)
         x = inputs
         if below or beside:
             x = tf.pad(x, [(0, 0), (0, below), (0, beside), (0, 0)])
@@ -112,7 +112,7 @@ class Engine:
             variable.assign(value.reshape(variable.shape).astype(variable.dtype))
         return int(first[0])
 
-    def batches(self, task: Task, steps: range) -> Generator[Batch, None, None]:
+    def batches(self, task: Task, steps: range) -> Generator[Batch]:
         """Cuts batches ahead of the steps that use them, and gives each device its share."""
         names = list(task.batch(steps.start))
 

@@ -1,20 +1,18 @@
 """What a model tells the training loop about itself."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
     import keras
 
-Tensor: TypeAlias = Any  # A tensor of whichever back end Keras runs on.
-Batch: TypeAlias = dict[str, Tensor]
-Loss: TypeAlias = Callable[[Batch, Any], dict[str, Tensor]]
-Step: TypeAlias = Callable[[Batch, float], dict[str, float]]  # From a batch and a rate to losses.
+type Tensor = Any  # A tensor of whichever back end Keras runs on.
+type Batch = dict[str, Tensor]
+type Loss = Callable[[Batch, Any], dict[str, Tensor]]
+type Step = Callable[[Batch, float], dict[str, float]]  # From a batch and a rate to losses.
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,11 +15,12 @@ from experiments.tables.cache_keys import digest, of_code
 from experiments.tables.methods import Method
 from experiments.tables.pairs import Pair
 
-Result = TypeVar("Result")
 Fused = Mapping[str, Path]  # From a pair's id to its fused image.
 
 
-def _each(work: Callable[[Pair], Result], pairs: Sequence[Pair], title: str) -> list[Result]:
+def _each[Result](
+    work: Callable[[Pair], Result], pairs: Sequence[Pair], title: str
+) -> list[Result]:
     return list(tqdm(parallel.ordered_map(work, pairs), title, len(pairs), unit="pair", delay=2))
 
 

@@ -15,7 +15,7 @@ class Row(NamedTuple):
     folder: Path
 
     @classmethod
-    def parse(cls, text: str) -> "Row":
+    def parse(cls, text: str) -> Row:
         """From NAME=FOLDER, or from a folder alone."""
         name, _, folder = ("", "", text) if Path(text).is_dir() else text.partition("=")
         folder = folder and str(files.expanded(folder))

@@ -41,7 +41,7 @@ class Paper:
         copies = (x if is_small else pixels.shrink(x, COPY_SIZE) for x in (ir, visible))
         whole, *own = self.exported.graph(*_batches(*copies))
         means = [smoother.follow(f"mean {n}", x, np.abs(x).max()) for n, x in enumerate(own)]
-        if is_small and all(map(np.array_equal, means, own)):
+        if is_small and all(map(np.array_equal, means, own, strict=True)):
             return whole[0, ..., 0]
 
         def generate_tile(*sources: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ class Transform:
     is_assumed: bool = False  # The frames were taken to be in register, on no evidence. Not saved.
 
     @classmethod
-    def plain(cls, ir: Size, visible: Size, name: str = "ir") -> "Transform":
+    def plain(cls, ir: Size, visible: Size, name: str = "ir") -> Transform:
         """For frames that show the same view, at whatever resolution."""
         if not same_shape(ir, visible):
             raise FusionError(
@@ -51,8 +51,8 @@ class Transform:
 
     @classmethod
     def between(
-        cls, ir: np.ndarray, visible: np.ndarray, name: str, given: "Transform | None" = None
-    ) -> "Transform":
+        cls, ir: np.ndarray, visible: np.ndarray, name: str, given: Transform | None = None
+    ) -> Transform:
         """The one given, if it fits these frames; with none, the plain one."""
         transform = given or cls.plain(pixels.size(ir), pixels.size(visible), name)
         transform.check(ir, visible, name)
@@ -80,7 +80,7 @@ class Transform:
         straight = projected(np.asarray(points, float), np.linalg.inv(self.matrix))
         return lens.distorted(straight, self.ir_size, self.distortion)
 
-    def resized(self, ir: Size, visible: Size) -> "Transform":
+    def resized(self, ir: Size, visible: Size) -> Transform:
         """The same transform, for the same two views at other resolutions."""
         if self.is_plain:
             return Transform(scaling(ir, visible), ir, visible)
@@ -93,7 +93,7 @@ class Transform:
         middle, *beside = self.to_visible(np.array(self.ir_size) / 2 + np.eye(3, 2, -1))
         return float(np.sqrt(abs(np.linalg.det(beside - middle))))
 
-    def distance(self, other: "Transform") -> float:
+    def distance(self, other: Transform) -> float:
         """How far apart the two put the infrared frame's points, on average, in widths of it."""
         points = (square_grid(4) / 9 + 0.5) * self.ir_size
         apart = np.linalg.norm(self.to_visible(points) - other.to_visible(points), axis=1)
@@ -149,7 +149,7 @@ class Transform:
         files.write_text(files.expanded(path), json.dumps(saved) + "\n")
 
     @classmethod
-    def load(cls, path: str | Path) -> "Transform":
+    def load(cls, path: str | Path) -> Transform:
         try:
             saved = json.loads(files.expanded(path).read_bytes())
             if saved["format"] > FORMAT:

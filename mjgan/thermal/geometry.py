@@ -34,7 +34,7 @@ def is_same_moment(first: str | None, second: str | None, form: str) -> bool:
 def _number(tags: Tags, name: str) -> float:
     try:
         return float(Fraction(tags.exif.get(f"Exif.Photo.{name}", "0")))
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         return 0
 
 

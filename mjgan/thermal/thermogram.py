@@ -26,7 +26,7 @@ class Thermogram(Frame):
     chosen: repair.Range | None = None  # The range that the camera's operator was looking at.
 
     @classmethod
-    def from_frame(cls, frame: Frame, **about: Any) -> "Thermogram":
+    def from_frame(cls, frame: Frame, **about: Any) -> Thermogram:
         own = {field.name: getattr(frame, field.name) for field in dataclasses.fields(frame)}
         return cls(**own | about)
 

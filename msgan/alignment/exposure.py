@@ -70,7 +70,7 @@ def gains(
 
     They lead to the median exposure, so one odd frame is the one corrected, even the reference.
     """
-    colours = np.array(list(map(_aligned, sketches, matrices)))
+    colours = np.array(list(map(_aligned, sketches, matrices, strict=True)))
     # Where some frames have no value, the median of the rest is biased. A second round mends that.
     logs = np.zeros((len(colours), 3))
     for _ in range(2):

@@ -40,7 +40,7 @@ def _seen_in_context(frames: np.ndarray, repeats: np.ndarray, rng: np.random.Gen
 def _seen_alone(frames: np.ndarray, rng: np.random.Generator) -> Example:
     change = 2 ** rng.uniform(-1.5, 1.5)
     gains = [solo.gain(x) * change * rng.uniform(0.92, 1.08) for x in frames]
-    return {"features": np.array(list(map(solo.of_frame, frames, gains)))}
+    return {"features": np.array(list(map(solo.of_frame, frames, gains, strict=True)))}
 
 
 def _targets(scene: Scene) -> Example:
@@ -82,7 +82,7 @@ def example(photographs: Photographs, side: int, in_context: bool, *seed: int) -
     return {name: np.concatenate([pair[name], stack[name]]) for name in pair}
 
 
-def _start_worker(make: "functools.partial[Example]") -> None:
+def _start_worker(make: functools.partial[Example]) -> None:
     global _make
     _make = make
     cv2.setNumThreads(1)
@@ -92,10 +92,10 @@ def _in_worker(index: int) -> Example:
     return _make(index)
 
 
-_make: "functools.partial[Example]"
+_make: functools.partial[Example]
 
 
-def rendered(make: "functools.partial[Example]", count: int) -> list[Example]:
+def rendered(make: functools.partial[Example], count: int) -> list[Example]:
     """`make(index)` for each index, in processes: the arrays are too small for threads to help."""
     start = multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(

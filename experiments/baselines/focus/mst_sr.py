@@ -36,7 +36,7 @@ def _activity(patches: np.ndarray) -> np.ndarray:
 def _base(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The busier patch wins, and overlaps are averaged."""
     rest = [(0, max(PATCH - side, side % STRIDE)) for side in a.shape]
-    places = np.pad(np.arange(a.size).reshape(a.shape), rest, "symmetric")
+    places: np.ndarray = np.pad(np.arange(a.size).reshape(a.shape), rest, "symmetric")
     places = sliding_window_view(places, (PATCH, PATCH))[::STRIDE, ::STRIDE].reshape(-1, PATCH**2)
     first, second = a.ravel()[places], b.ravel()[places]
     chosen = np.where((_activity(first) > _activity(second))[:, None], first, second)

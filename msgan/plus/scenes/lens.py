@@ -46,11 +46,11 @@ def layered(photographs: Photographs, side: int, count: int, rng: np.random.Gene
     """A leaning surface, with up to two objects before it."""
     back = parts.surface(parts.view(photographs, side, rng)[..., 0], rng)
     objects = rng.choice([0, 1, 2], p=[0.22, 0.6, 0.18])
-    slant = rng.choice([0, 0.3, 0.8]) if objects else rng.uniform(0.3, 2)
+    slant = float(rng.choice([0, 0.3, 0.8])) if objects else rng.uniform(0.3, 2)
     layers = [Layer(back, np.ones_like(back), defocus.ramp(back.shape, 1, slant, rng))]
     for depth in [rng.uniform(0.1, 0.9), 0.0][2 - objects :]:
         grey, mask = cv2.split(parts.view(photographs, side, rng))
-        lean = defocus.ramp(back.shape, depth, rng.choice([0, 0, 0.3]), rng)
+        lean = defocus.ramp(back.shape, depth, float(rng.choice([0, 0, 0.3])), rng)
         layers.append(Layer(parts.surface(grey, rng), parts.outline(mask, rng), lean))
     aperture = 2 ** (rng.uniform(0.3, 3.8) if rng.random() < 0.72 else rng.uniform(3.8, 6))
     if objects:

@@ -73,7 +73,7 @@ def surface(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.2:
         contrast = 2 ** rng.uniform(-5, -1)
         grey = grey * contrast + (1 - contrast) * rng.uniform(5, 250)
-    light = defocus.linear(grey, rng.choice([0, 0, 1, 4]))
+    light = defocus.linear(grey, float(rng.choice([0, 0, 1, 4])))
     if rng.random() < 0.1:
         light *= rng.uniform(0.01, 0.2)
     if rng.random() < 0.1:

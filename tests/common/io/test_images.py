@@ -158,9 +158,9 @@ def test_rarer_tiff_compressions_are_read(tmp_path, picture, compression, planes
 
 def test_a_missing_extra_or_an_unread_format_is_named(tmp_path, picture):
     picture.save(heic := tmp_path / "a.heic")
-    tifffile.imwrite(zstd := tmp_path / "a.tif", np.array(picture), compression="zstd")
+    tifffile.imwrite(lerc := tmp_path / "a.tif", np.array(picture), compression="lerc")
     flag, without = f"--output={tmp_path / 'out.png'}", ["pillow_heif", "imagecodecs"]
-    for path in (heic, zstd):
+    for path in (heic, lerc):
         refused("msgan.fuse", path, path, flag, without=without, naming=[path, ".[formats]"])
     (czi := tmp_path / "slides" / "a.CZI").parent.mkdir()
     czi.write_bytes(b"ZISRAWFILE")
@@ -213,7 +213,7 @@ def test_pixels_without_data_are_known_and_their_values_forgotten(tmp_path, pict
             elif kind == "mask page":
                 file.write(image), file.write(valid, subfiletype=4, photometric="mask")
             elif kind == "NaN":
-                file.write(np.where(valid[..., None], np.float32(image), np.nan))
+                file.write(np.where(valid[..., None], np.float32(image), np.nan), photometric="rgb")
             else:
                 file.write(image, extratags=[(42113, "s", 0, str(hidden))])
         frames += [lazy.read() for lazy in FrameSource([path])]
