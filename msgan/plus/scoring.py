@@ -26,7 +26,7 @@ HARDNESS = 1.0, 4.0
 # sharper one for its halo, so a plane's score also falls by this much if it is wholly dark there.
 DIMNESS = 16.0
 OUTDONE = -2.5  # The network is trained to give the best frame about 0.
-RIM = 1 / 12  # The share of a moved frame's long side over which it fades in.
+RIM = 1 / 10  # The share of a moved frame's long side over which it fades in.
 
 Sizes = list[Measures]  # Of a frame at its full size, and at a quarter of it.
 
@@ -55,7 +55,8 @@ def _inset(cells: tuple[int, ...], size: Size, matrix: np.ndarray) -> np.ndarray
     ramps = []
     for count, side in zip(cells, size[::-1], strict=True):
         at = CELL * np.arange(count, dtype=np.float32)
-        ramps.append(np.log(np.clip(np.minimum(at, side - CELL - at) / (RIM * max(size)), 0.01, 1)))
+        inside = np.clip(np.minimum(at, side - CELL - at) / (RIM * max(size)), 0.01, 1)
+        ramps.append(2 * np.log(inside))  # A weight that grew evenly would begin with an edge.
     return _moved(np.add.outer(*ramps), matrix, CELL)
 
 
