@@ -60,11 +60,10 @@ TRIALS = {
         Variant("literal", "mjgan", "mjgan_literal"),
         Variant("without discriminators", "mjgan", "mjgan_without_discriminators"),
         Variant("weight 0", "msgan", "msgan_weight_0"),
-        Variant("weight 0.001", "msgan", "msgan_trial"),
+        Variant("weight 0.001", "msgan", "msgan_weight_0.001"),
         Variant("weight 0.01", "msgan", "msgan_weight_0.01"),
         Variant("weight 0.1", "msgan", "msgan_weight_0.1"),
         Variant("literal layer", "msgan", "msgan_literal_layer"),
-        Variant("literal network", "msgan", "msgan_literal_network"),
     )
 }
 CLASSICAL = {row: x for row, x in BASELINES.items() if not x.is_learned}
