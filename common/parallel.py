@@ -2,13 +2,19 @@
 
 import collections
 import itertools
+import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
 
 import cv2
 
 from common import hardware
 
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_BAR_LOCK = threading.RLock()
 cv2.setNumThreads(min(cv2.getNumThreads(), hardware.cores()))  # It misses some CPU quotas.
 
 
@@ -32,7 +38,10 @@ def ordered_map[Item, Result](
             yield coming.popleft().result()
 
 
-def progress[Item](items: Iterable[Item], total: int, unit: str) -> Iterable[Item]:
+def progress[Item](items: Iterable[Item] | None, unit: str, **options: Any) -> tqdm[Item]:
+    """A bar, which by default shows only if the work lasts. The options are tqdm's."""
     from tqdm import tqdm  # Imported late: a single pair has no bar, and should not wait for one.
 
-    return tqdm(items, total=total, unit=unit, delay=1)
+    # Its own lock is for processes. That starts a second Python, which complains if we are killed.
+    tqdm.set_lock(_BAR_LOCK)
+    return tqdm(items, unit=unit, **{"delay": 1} | options)

@@ -138,7 +138,7 @@ def score(flags: Options, sources: list[str]) -> None:
     jobs, scenes = _jobs(flags, sources)
     in_folders = bool(flags.set) or Path(sources[0]).is_dir()
     scoring = parallel.ordered_map(lambda job: _score(job, names, bool(flags.truth)), jobs.values())
-    by_method = list(zip(*parallel.progress(scoring, len(jobs), "image"), strict=True))
+    by_method = list(zip(*parallel.progress(scoring, "image", total=len(jobs)), strict=True))
     is_page = flags.format in ("markdown", "latex")
     others = (
         dict(zip(map(Path, flags.fused), by_method, strict=True)).get(Path(flags.against))

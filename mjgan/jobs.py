@@ -224,6 +224,6 @@ def fuse_video(
         return results[0].image
 
     # One frame at a time and in order, but beside the decoding and encoding of its neighbours.
-    fused = parallel.progress(parallel.ordered_map(fuse, pairs, 1), footage.count, "frame")
+    fused = parallel.progress(parallel.ordered_map(fuse, pairs, 1), "frame", total=footage.count)
     video_writing.write(outputs.image, fused, footage.rate, sound)
     return _finished(results[0], outputs, str(footage.files[0]))

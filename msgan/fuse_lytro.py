@@ -52,7 +52,9 @@ def fuse_lytro(flags: Options, arguments: list[str]) -> None:
         return metrics.score(frames[0], frames[1], fused, "focus") if len(frames) == 2 else None
 
     scores = [
-        x for x in parallel.progress(parallel.ordered_map(fuse, samples), len(samples), "set") if x
+        x
+        for x in parallel.progress(parallel.ordered_map(fuse, samples), "set", total=len(samples))
+        if x
     ]
     rows = [{"method": label, "source": "measured", "pairs": len(scores)} | metrics.mean(scores)]
     if flags.data == "lytro":

@@ -151,5 +151,5 @@ def split(paths: Sequence[Path]) -> list[list[Path]]:
     """The stacks among these single pictures, each in order. Those in none are named."""
     look = functools.partial(_shot, spool=Spool())
     found = parallel.ordered_map(look, paths, min(hardware.cores(), MAX_AHEAD))
-    shots = list(parallel.progress(found, len(paths), "shot"))
+    shots = list(parallel.progress(found, "shot", total=len(paths)))
     return [[x.path for x in stack] for burst in _bursts(shots) for stack in _stacks(burst)]

@@ -104,7 +104,9 @@ def run_many(
             return error.with_traceback(None)  # Lets go of the job's images.
 
     sections, failed, skipped = [], [], 0
-    outcomes = parallel.progress(parallel.ordered_map(attempt, names, threads), len(names), "job")
+    outcomes = parallel.progress(
+        parallel.ordered_map(attempt, names, threads), "job", total=len(names)
+    )
     for outcome, name in zip(outcomes, names, strict=True):
         if outcome is None:
             skipped += 1

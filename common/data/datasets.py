@@ -12,9 +12,8 @@ from urllib.parse import quote
 import numpy as np
 import pooch
 import requests
-from tqdm import tqdm
 
-from common import pixels
+from common import parallel, pixels
 from common.errors import FusionError
 from common.io import folders, frames
 
@@ -116,7 +115,7 @@ def _from_manifest(name: str, split: str) -> list[Sample]:
     samples: dict[str, Sample] = {}
     rows = [row for row in manifest()[name] if row["split"] == split]
     pooch.get_logger().setLevel("WARNING")  # One bar for the set, not a line for each file.
-    for row in tqdm(rows, f"Fetching {name}", unit="file", delay=2, leave=False):
+    for row in parallel.progress(rows, "file", desc=f"Fetching {name}", delay=2, leave=False):
         sample = samples.setdefault(row["id"], Sample(row["id"], row["scene"], {}))
         sample.paths[row["role"]] = _fetch(row)
     return list(samples.values())

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import keras
 import numpy as np
-from tqdm import tqdm
 
+from common import parallel
 from common.errors import FusionError
 from common.io import files
 from common.models import run_folder
@@ -81,8 +81,8 @@ class Run:
         # The first weights compete too, so fine-tuning never ends worse than it began.
         self.save(validate=bool(settings.finetune) and not progress.history)
         quiet = not self.engine.is_chief
-        with tqdm(
-            total=total, initial=progress.step, unit="step", mininterval=2, disable=quiet
+        with parallel.progress(
+            None, "step", total=total, initial=progress.step, mininterval=2, disable=quiet
         ) as bar:
             for phase, steps in self.remaining(stop):
                 bar.set_description(phase.name)

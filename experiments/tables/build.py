@@ -219,7 +219,9 @@ class Builder:
         elif name == "mjgan_table7":
             shown = self._timed(name, catalogue.TIMED)
         else:
-            shown = self._scored(name, scored[name])
+            shown = self._scored(
+                name, scored[name]._replace(seeds=max(scored[name].seeds, self.flags.seeds))
+            )
         if shown:
             log.info("Saved in %s: %s.csv, .md and .tex", self.output, name)
         return shown

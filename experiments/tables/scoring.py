@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from common import metrics, parallel, pixels
 from common.io import files, frames, images
@@ -21,7 +20,9 @@ Fused = Mapping[str, Path]  # From a pair's id to its fused image.
 def _each[Result](
     work: Callable[[Pair], Result], pairs: Sequence[Pair], title: str
 ) -> list[Result]:
-    return list(tqdm(parallel.ordered_map(work, pairs), title, len(pairs), unit="pair", delay=2))
+    return list(
+        parallel.progress(parallel.ordered_map(work, pairs), "pair", desc=title, total=len(pairs))
+    )
 
 
 def fused(method: Method, pairs: Sequence[Pair], cache: Path) -> Fused:

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
-from tqdm import tqdm
 
-from common import hardware
+from common import hardware, parallel
 from common.io import files
 from common.models import runtime
 from experiments.tables import intervals, pairs
@@ -42,7 +41,7 @@ def seconds(methods: Sequence[Method], most: int, cache: Path) -> pd.DataFrame:
     here = device()
     for method in methods:
         fuse = None
-        for title, pair in tqdm(chosen, f"Timing {method.name}", unit="pair", delay=2):
+        for title, pair in parallel.progress(chosen, "pair", desc=f"Timing {method.name}"):
             path = cache / "times" / digest(here, method.digest, pair.digest)
             if not path.exists():
                 if fuse is None:

@@ -6,9 +6,8 @@ import multiprocessing
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
-from common import hardware, pixels
+from common import hardware, parallel, pixels
 from msgan.plus import features, solo
 from msgan.plus.scenes import parts, shooting
 from msgan.plus.scenes.parts import Photographs, Scene
@@ -102,4 +101,4 @@ def rendered(make: functools.partial[Example], count: int) -> list[Example]:
         hardware.cores(), start, _start_worker, (make,)
     ) as pool:
         made = pool.map(_in_worker, range(count), chunksize=_CHUNK)
-        return list(tqdm(made, "Rendering", count, unit="example", delay=2))
+        return list(parallel.progress(made, "example", desc="Rendering", total=count))

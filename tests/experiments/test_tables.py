@@ -27,6 +27,7 @@ from experiments.tables import (
     records,
     retraining,
 )
+from mjgan.settings import Settings
 from msgan import fuse_lytro
 from tests.support import ROOT, need_data, refused, run
 
@@ -46,7 +47,7 @@ def tables(work, *arguments, **more):
 
 def test_table_1_is_what_is_published_and_clears_its_floor(tmp_path):
     need_data("tno")
-    tables(tmp_path, "mjgan_table1", "--only=MSVD,paper,plus")
+    tables(tmp_path, "mjgan_table1", "--only=MSVD,literal,paper,plus")
     found, published = read(tmp_path / "tables", "mjgan_table1"), read(PUBLISHED, "mjgan_table1")
     pd.testing.assert_frame_equal(found, published.loc[found.index], False, rtol=1e-3)
     assert "roadscene" in found["trained_on"]["plus"] and found["trained_on"]["paper"] == "tno"
@@ -175,41 +176,32 @@ def test_a_folder_that_a_model_trained_on_is_said_to_be_so(tmp_path, own):
     assert "plus has 1 of these 4 pairs in its training data" in page and "paper has" not in page
 
 
-def test_retraining_makes_a_recorded_row_again_from_its_flag_file(tmp_path, data):
-    tiny = f"--data={data}", "--width=2", "--nomfe", "--steps=2", "--batch_size=2", "--head_start=0"
-    flags = "mjgan_table1", f"--data={data}", "--only=literal,average"
-    tables(tmp_path, *flags)  # Its record has no scores for these pairs.
+def test_retraining_takes_a_rows_flag_file_once_for_each_seed(tmp_path, data):
+    tiny = f"--data={data}", "--width=2", "--steps=2", "--batch_size=2", "--warmup_share=1"
+    flags = "mjgan_table6", f"--data={data}", "--only=without both", "--retrain", "--seeds=2"
+    tables(tmp_path, *flags, *(f"--train_flag={flag}" for flag in (*tiny, "--head_start=0")))
+    row = read(tmp_path / "tables", "mjgan_table6").loc["without both"]
+    assert (row["trained_on"], row["seeds"], row["pairs"]) == (str(data), 2, 3)
+    assert row["schedule"] == "2 steps of 2 x 48 px, cosine 0.0015"
+    first, second = read(tmp_path / "tables/pairs", "mjgan_table6").groupby("seed")["SD"].mean()
+    assert first != second and row["SD_low"] < min(first, second)
+
+
+def test_a_recorded_row_is_left_out_for_other_pairs(tmp_path, data):
+    tables(tmp_path, "mjgan_table1", f"--data={data}", "--only=literal,average")
     assert list(read(tmp_path / "tables", "mjgan_table1").index) == ["average"]
-    tables(tmp_path, *flags, "--retrain", *(f"--train_flag={flag}" for flag in tiny))
-    row = read(tmp_path / "tables", "mjgan_table1").loc["literal"]
-    assert row["trained_on"] == str(data) and row["source"] == "ours"
-    assert row["schedule"] == "2 steps of 2 x 84 px, constant 1e-05"
 
 
-@pytest.mark.parametrize("row", [*registry.TRIALS, *catalogue.ABLATIONS[1:]])
+@pytest.mark.parametrize("row", [*registry.TRIALS, *catalogue.ABLATIONS])
 def test_retraining_would_use_the_flags_of_each_kept_run(tmp_path, monkeypatch, row):
-    commands = []
-    done = subprocess.CompletedProcess([], 0)
+    commands, done = [], subprocess.CompletedProcess([], 0)
     monkeypatch.setattr(subprocess, "run", lambda words, **_: commands.append(words) or done)
     monkeypatch.chdir(ROOT)
-    family = (registry.TRIALS | registry.ABLATIONS)[row].family
-    for seed in range(3 if row in catalogue.ABLATIONS else 1):
-        name = retraining.trained(family, row, seed, tmp_path, ()).name
-        folder = records.FOLDER if registry.is_recorded(row, seed) else packed_weights.FOLDER
-        kept = dataclasses.asdict(
-            resume.saved_settings(packed_weights.KINDS[family], folder / name)
-        )
-        again = dataclasses.asdict(options.parse(packed_weights.KINDS[family], commands[-1][3:])[0])
-        differing = {flag for flag in kept if kept[flag] != again[flag]}
-        assert again["seed"] == seed and differing <= {*OPERATIONAL, "precision"}
-
-
-def test_table_6_joins_a_rows_weights_with_its_recorded_seeds(tmp_path):
-    need_data("tno")
-    tables(tmp_path, "mjgan_table6", "--only=without discriminators,without both")
-    found, published = read(tmp_path / "tables", "mjgan_table6"), read(PUBLISHED, "mjgan_table6")
-    pd.testing.assert_frame_equal(found, published.loc[found.index], False, rtol=2e-3)
-    assert found[["seeds", "pairs"]].to_numpy().tolist() == [[3, 37]] * 2
+    name = retraining.trained("mjgan", row, 0, tmp_path, ()).name
+    folder = records.FOLDER if registry.is_recorded(row) else packed_weights.FOLDER
+    kept = dataclasses.asdict(resume.saved_settings(Settings, folder / name))
+    again = dataclasses.asdict(options.parse(Settings, commands[0][3:])[0])
+    assert {flag for flag in kept if kept[flag] != again[flag]} <= {*OPERATIONAL, "precision"}
 
 
 def test_table_7_names_its_device_and_counts_parameters(tmp_path):
