@@ -143,7 +143,7 @@ def assert_graph_equals_weights(folder, sides=(64, 96)):
     network.load_weights(folder / run_folder.WEIGHTS)
     rng, inputs = np.random.default_rng(0), []
     for source in network.inputs:
-        free = iter(sides)
+        free = (side * (2 if source.name == "fine" else 1) for side in sides)
         inputs.append(rng.random([1, *(n or next(free) for n in source.shape[1:])], np.float32))
     expected = np.asarray(network(inputs if len(inputs) > 1 else inputs[0]))
     found = runtime.load(family, folder).graph(*inputs)[0]

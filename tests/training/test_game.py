@@ -78,6 +78,15 @@ def test_the_discriminators_can_learn_at_their_own_rate(start):
     ]
 
 
+def test_the_discriminators_can_step_twice_and_keep_a_last_layer_of_length_1(start):
+    run = start(critic_steps=2, unit_norm=True)
+    first_gradient(run)
+    sides = run.optimizers.generator, run.optimizers.critics
+    assert [int(x.optimizer.iterations) for x in sides] == [1, 2]
+    lengths = [np.linalg.norm(x.layers[-1].kernel) for x in run.task.critics]
+    assert lengths == pytest.approx([1, 1], abs=1e-5)
+
+
 def test_a_momentum_that_never_forgets_is_refused():
     with pytest.raises(FusionError, match="adam_beta1"):
         Settings(adam_beta1=1)

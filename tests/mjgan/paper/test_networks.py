@@ -93,12 +93,14 @@ def test_the_discriminator_shrinks_a_patch_as_figure_7_does():
 
 
 @pytest.mark.parametrize("gradient", ["laplacian", "sobel"])
-@pytest.mark.parametrize("norm", ["euclidean", "mean_square"])
+@pytest.mark.parametrize("norm", ["euclidean", "rms", "mean_square"])
 def test_content_loss_follows_equation_16(norm, gradient):
     fused, ir, visible = RNG.uniform(-1, 1, (3, 2, 12, 14)).astype("float32")
 
     def size(x):
-        return np.mean([np.linalg.norm(p) if norm == "euclidean" else np.mean(p**2) for p in x])
+        if norm == "mean_square":
+            return np.mean(np.square(x))
+        return np.mean([np.linalg.norm(p) / np.sqrt(p.size if norm == "rms" else 1) for p in x])
 
     def slope(x):
         if gradient == "laplacian":
