@@ -73,6 +73,9 @@ class Settings(settings.Settings):
         "What batch norm uses when fusing: each image's own statistics, or those from training.",
         ["image", "training"],
     )
+    pad_edges: bool = option(
+        False, "When fusing, repeat the sources' edges outwards, as the predecessors' code does."
+    )
     stretch: bool = option(True, "Leave results as they are, not stretched from black to white.")
 
     def speed_up(self) -> str:

@@ -11,6 +11,7 @@ from mjgan.thermal import levels
 
 TILING = tiles.Tiling(336, 24)
 MAX_WHOLE, COPY_SIZE = 640_000, 120_000  # Pixels. The network takes 1.5 kB for each.
+PADDING = 12  # The network's own zeros leave spikes this near the border, which spoil the stretch.
 _COLOUR_TILING = tiles.Tiling(1024, 0)
 
 
@@ -27,9 +28,11 @@ class Paper:
     def prepare(self, pair: GreyPair, smoother: Smoother) -> TileFusion:
         """Fuses the whole pair here, because the stretch needs all of the result."""
         ir = pixels.to_depth(pair.ir, np.float32, pixels.dtype_max(pair.ir.dtype))
-        fused = self._generate(
-            ir, pixels.rescale(pair.visible, 1 / pair.white, np.float32), smoother
-        )
+        visible = pixels.rescale(pair.visible, 1 / pair.white, np.float32)
+        margin, (height, width) = PADDING * bool(self.exported.flags.get("pad_edges")), ir.shape
+        ir, visible = (np.pad(x, margin, "edge") for x in (ir, visible))
+        fused = self._generate(ir, visible, smoother)
+        fused = np.ascontiguousarray(fused[margin : margin + height, margin : margin + width])
         span = np.array(cv2.minMaxLoc(fused)[:2] if self.exported.flags["stretch"] else (-1, 1))
         low, high = smoother.follow("stretch", span, span[1] - span[0])
         return TileFusion(_COLOUR_TILING, levels.scaled(fused, (low, high)), lambda done, _: done)
