@@ -54,7 +54,18 @@ ABLATIONS = {
     )
 }
 # These keep no weights: see experiments/tables/records.py.
-TRIALS = {x.row: x for x in (Variant("literal", "mjgan", "mjgan_literal"),)}
+TRIALS = {
+    x.row: x
+    for x in (
+        Variant("literal", "mjgan", "mjgan_literal"),
+        Variant("without discriminators", "mjgan", "mjgan_without_discriminators"),
+        Variant("weight 0", "msgan", "msgan_weight_0"),
+        Variant("weight 0.001", "msgan", "msgan_weight_0.001"),
+        Variant("weight 0.01", "msgan", "msgan_weight_0.01"),
+        Variant("weight 0.1", "msgan", "msgan_weight_0.1"),
+        Variant("literal layer", "msgan", "msgan_literal_layer"),
+    )
+}
 CLASSICAL = {row: x for row, x in BASELINES.items() if not x.is_learned}
 LEARNED = {row: x for row, x in BASELINES.items() if x.is_learned}
 # From a row to its folder in experiments/weights/.

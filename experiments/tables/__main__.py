@@ -5,7 +5,7 @@ docs/research/tables.md is the manual.
 Name any of these, or none for all:
   mjgan_table1 (TNO), mjgan_table2 (OSU), mjgan_table3 (RoadScene), mjgan_table4 (MSRS by day),
   mjgan_table5 (MSRS by night), mjgan_table6 (ablations), mjgan_table7 (time and size),
-  msgan_table1 (layers), msgan_table2 (Lytro), mffw, mfi_whu
+  msgan_table1 (layers), msgan_table2 (Lytro), msgan_trials (weights and last layer), mffw, mfi_whu
 
 Or name a standard list: tno_cddfuse, roadscene_cddfuse, msrs
 
@@ -31,7 +31,7 @@ def main(flags: Options, names: list[str]) -> None:
         raise FusionError("--data: name the one table of scores that it is for")
     if (flags.metrics or flags.against) and (not names or scored != names):
         raise FusionError("--metrics and --against: name the tables of scores that they are for")
-    if flags.seeds > 1 and (names != ["mjgan_table6"] or not flags.retrain):
+    if flags.seeds and (names != ["mjgan_table6"] or not flags.retrain):
         raise FusionError("--seeds: is for mjgan_table6, with --retrain")
     if not all(map(importlib.util.find_spec, ("pandas", "sporco", "sklearn"))):
         raise FusionError('the tables need more packages: pip install ".[tables]"')

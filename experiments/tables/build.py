@@ -220,7 +220,7 @@ class Builder:
             shown = self._timed(name, catalogue.TIMED)
         else:
             shown = self._scored(
-                name, scored[name]._replace(seeds=max(scored[name].seeds, self.flags.seeds))
+                name, scored[name]._replace(seeds=self.flags.seeds or scored[name].seeds)
             )
         if shown:
             log.info("Saved in %s: %s.csv, .md and .tex", self.output, name)

@@ -28,7 +28,7 @@ class Table(NamedTuple):
 
 NETWORKS = registry.rows("mjgan", registry.LEARNED)
 INFRARED = (*registry.rows("mjgan", registry.BASELINES), "average", "average, stretched")
-ABLATIONS = registry.rows("mjgan", registry.ABLATIONS)
+ABLATIONS = ("without discriminators", *registry.rows("mjgan", registry.ABLATIONS))
 FOCUS = (
     *registry.rows("msgan", registry.BASELINES),
     "average",
@@ -50,13 +50,20 @@ SCORED = {
         for n, (data, title) in enumerate(_SETS.items(), 1)
     },
     "mjgan_table6": Table(
-        "mjgan", "MJ-GAN, Table 6: ablations on TNO", ABLATIONS, (Part("tno", "ir"),), ()
+        "mjgan", "MJ-GAN, Table 6: ablations on TNO", ABLATIONS, (Part("tno", "ir"),), (), seeds=3
     ),
     "msgan_table2": Table(
         "msgan",
         "MsGAN, Table 2: Lytro, with PSNR and SSIM on the synthetic test split",
         FOCUS,
         (Part("lytro", "focus,Qabf"), Part("synthetic", "PSNR,SSIM")),
+    ),
+    "msgan_trials": Table(
+        "msgan",
+        "MsGAN on Lytro, by the adversarial weight and the last layer",
+        registry.rows("msgan", registry.TRIALS),
+        (Part("lytro", "focus,Qabf"),),
+        (),
     ),
     "mffw": Table("msgan", "MFFW", ("average",), (Part("mffw", "focus,Qabf"),)),
     # Its sources were blurred with black beyond the frame.

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from experiments.tables import intervals
+from experiments.tables import catalogue, intervals
 
 
 def leads(table: str, scores: pd.DataFrame) -> pd.DataFrame:
@@ -13,7 +13,7 @@ def leads(table: str, scores: pd.DataFrame) -> pd.DataFrame:
     by_method = {
         name: own.drop(columns="method").set_index(keys)
         for name, own in scores.groupby("method", sort=False)
-        if name in reported.index
+        if name in reported.index or name in catalogue.ABLATIONS
     }
     if reported.empty or (proposed := reported.index[-1]) not in by_method:
         return pd.DataFrame()
@@ -22,7 +22,7 @@ def leads(table: str, scores: pd.DataFrame) -> pd.DataFrame:
         for metric, lead, low, high in intervals.estimate((own - other).reset_index()).itertuples():
             claimed = reported.get(metric, pd.Series(np.nan, reported.index))
             found = {"lead": lead, "lead_low": low, "lead_high": high}
-            paper = {"lead_paper": claimed[proposed] - claimed[name]}
+            paper = {"lead_paper": claimed[proposed] - claimed.get(name, np.nan)}
             lines.append({"over": name, "metric": metric} | found | paper)
     return pd.DataFrame(lines)
 

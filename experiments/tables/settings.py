@@ -17,7 +17,9 @@ class Options:
     export_pairs: str = option("", "Write the tables' source pairs to this folder, and stop.")
     retrain: bool = option(False, "Train every network afresh; paper takes the paper's flag file.")
     train_flag: tuple[str, ...] = repeated("A flag for every such training.")
-    seeds: int = option(1, "How many times --retrain trains each row of Table 6.", minimum=1)
+    seeds: int = option(
+        0, "How often --retrain trains each row of Table 6; 0 is thrice.", minimum=0
+    )
     timed_pairs: int = option(5, "The most pairs of each set that Table 7 times.", minimum=1)
     output_dir: str = option(
         "", "Where the tables go: experiments/results, or outputs/tables if a flag changes them."

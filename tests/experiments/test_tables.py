@@ -27,7 +27,6 @@ from experiments.tables import (
     records,
     retraining,
 )
-from mjgan.settings import Settings
 from msgan import fuse_lytro
 from tests.support import ROOT, need_data, refused, run
 
@@ -182,7 +181,7 @@ def test_retraining_takes_a_rows_flag_file_once_for_each_seed(tmp_path, data):
     tables(tmp_path, *flags, *(f"--train_flag={flag}" for flag in (*tiny, "--head_start=0")))
     row = read(tmp_path / "tables", "mjgan_table6").loc["without both"]
     assert (row["trained_on"], row["seeds"], row["pairs"]) == (str(data), 2, 3)
-    assert row["schedule"] == "2 steps of 2 x 48 px, cosine 0.0015"
+    assert row["schedule"] == "2 steps of 2 x 48 px, cosine 0.003"
     first, second = read(tmp_path / "tables/pairs", "mjgan_table6").groupby("seed")["SD"].mean()
     assert first != second and row["SD_low"] < min(first, second)
 
@@ -192,16 +191,21 @@ def test_a_recorded_row_is_left_out_for_other_pairs(tmp_path, data):
     assert list(read(tmp_path / "tables", "mjgan_table1").index) == ["average"]
 
 
-@pytest.mark.parametrize("row", [*registry.TRIALS, *catalogue.ABLATIONS])
+@pytest.mark.parametrize("row", dict.fromkeys([*registry.TRIALS, *catalogue.ABLATIONS]))
 def test_retraining_would_use_the_flags_of_each_kept_run(tmp_path, monkeypatch, row):
     commands, done = [], subprocess.CompletedProcess([], 0)
     monkeypatch.setattr(subprocess, "run", lambda words, **_: commands.append(words) or done)
     monkeypatch.chdir(ROOT)
-    name = retraining.trained("mjgan", row, 0, tmp_path, ()).name
-    folder = records.FOLDER if registry.is_recorded(row) else packed_weights.FOLDER
-    kept = dataclasses.asdict(resume.saved_settings(Settings, folder / name))
-    again = dataclasses.asdict(options.parse(Settings, commands[0][3:])[0])
-    assert {flag for flag in kept if kept[flag] != again[flag]} <= {*OPERATIONAL, "precision"}
+    family = (registry.TRIALS | registry.ABLATIONS)[row].family
+    kind = packed_weights.KINDS[family]
+    for seed in range(3 if row in catalogue.ABLATIONS else 1):
+        name = retraining.trained(family, row, seed, tmp_path, ()).name
+        folder = records.FOLDER if registry.is_recorded(row, seed) else packed_weights.FOLDER
+        kept = dataclasses.asdict(resume.saved_settings(kind, folder / name))
+        typed = commands[-1][3:]
+        inherited = resume.tuning_defaults(options.parse(kind, typed)[0])
+        again = dataclasses.asdict(options.parse(kind, inherited + typed)[0])
+        assert {flag for flag in kept if kept[flag] != again[flag]} <= {*OPERATIONAL, "precision"}
 
 
 def test_table_7_names_its_device_and_counts_parameters(tmp_path):
