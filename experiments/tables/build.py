@@ -143,8 +143,8 @@ class Builder:
             folder = Path(self.flags.data).resolve().name
             table = table._replace(title=f"{folder}, with the rows and metrics of {name}")
         notes += self._overlaps(name, table, *parts[0])
-        if table.seeds > 1:
-            notes.append(f"Each row is the mean of {table.seeds} seeds, which its intervals cover.")
+        if "seeds" in measured[0] and (seeds := measured[0]["seeds"].max()) > 1:
+            notes.append(f"Each row is the mean of {seeds} seeds, which its intervals cover.")
         notes += metrics.evaluator_notes(parts[0][0].metrics)
         notes = self._caveats(name, parts[0][1]) + notes
         return self._publish(name, table, pd.concat(measured, axis=1), better, notes)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,11 +108,8 @@ def test_the_weights_stay_small():
 
 
 def test_the_ablations_took_the_same_steps_as_the_complete_model():
-    folders = [packed_weights.FOLDER / registry.WEIGHTS[x] for x in catalogue.ABLATIONS]
-    records = [run_folder.read_record(folder) for folder in folders]
-    switches = [(x["flags"]["mfe"], x["flags"]["jaf"]) for x in records]
-    assert switches == [(False, True), (True, False), (False, False), (True, True)]
-    assert (
-        len({(x["steps"], x["flags"]["batch_size"], x["flags"]["patch_size"]) for x in records})
-        == 1
-    )
+    found = {row: methods.find("mjgan", row, Path("unused"), seed=2) for row in catalogue.ABLATIONS}
+    assert len({x.schedule for x in found.values()}) == 1
+    flags = [run_folder.read_record(x.record)["flags"] for x in found.values()]
+    switches = [(x["mfe"], x["jaf"], x["warmup_share"] < 1) for x in flags]
+    assert switches == [(1, 1, 0), (0, 1, 1), (1, 0, 1), (0, 0, 1), (1, 1, 1)]

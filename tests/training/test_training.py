@@ -76,9 +76,9 @@ def test_the_exported_graph_gives_what_training_saw(finished, street):
     ir, visible = pixels.to_depth(levels.to_display(street[0]), np.uint8), pixels.grey(street[1])
     network = training.generator(saved_settings(Settings, finished))
     network.load_weights(finished / run_folder.WEIGHTS)
-    expected = np.asarray(network([pixels.signed(x)[None, ..., None] for x in (ir, visible)]))
-    fused = mjgan.fuse_pair(ir, visible, finished)
-    assert gap(fused, 255 * pixels.stretch(expected[0, ..., 0])) <= 1
+    padded = [pixels.signed(np.pad(x, 12, "edge"))[None, ..., None] for x in (ir, visible)]
+    expected = np.asarray(network(padded))[0, 12:-12, 12:-12, 0]
+    assert gap(mjgan.fuse_pair(ir, visible, finished), 255 * pixels.stretch(expected)) <= 1
 
 
 def test_a_run_killed_inside_a_checkpoint_resumes_to_the_same_state(
