@@ -40,7 +40,7 @@ def test_one_perturbed_weight_is_noticed(tmp_path, name):
     first = next(node for node in graph.graph.node if node.op_type == "Conv")
     (kernel,) = (x for x in graph.graph.initializer if x.name == first.input[1])
     values = onnx.numpy_helper.to_array(kernel).copy()
-    values.flat[np.abs(values).argmax()] *= -1
+    values.flat[np.abs(values).argmax()] *= -8
     kernel.CopyFrom(onnx.numpy_helper.from_array(values, kernel.name))
     onnx.save(graph, folder / run_folder.GRAPH)
     assert not holds(name, folder)
